@@ -1,0 +1,3 @@
+from crftag.cli.main import main
+
+main()

@@ -1,0 +1,51 @@
+"""Options that several commands share."""
+
+from collections.abc import Callable
+from dataclasses import fields
+from typing import Any, TypeVar
+
+import click
+
+from crftag import limits
+from crftag.options import Options, flag
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+files = click.argument(
+    "files", nargs=-1, type=click.Path(readable=False), callback=lambda _, __, paths: paths or ("-",)
+)
+encoding = click.option("--encoding", default="utf-8", show_default=True, metavar="NAME", help="The input's encoding.")
+threads = click.option(
+    "--threads", type=click.IntRange(1, limits.THREADS), metavar="N", help="Threads to use. Default: every usable core."
+)
+quiet = click.option("-q", "--quiet", is_flag=True, help="Print no progress and no summary.")
+
+
+def path_option(*names: str, help: str, **settings: Any) -> Callable[[Command], Command]:
+    """An option that names a file. The library reports a file that cannot be used."""
+    return click.option(*names, type=click.Path(readable=False), help=help, **{"metavar": "FILE", **settings})
+
+
+def model_file(help: str = "The model to use.", required: bool = True) -> Callable[[Command], Command]:
+    return path_option("-m", "--model-file", help=help, required=required, metavar="MODEL")
+
+
+def training_options(*without: str) -> Callable[[Command], Command]:
+    """One option for each field of `Options`. Those that are not given arrive as None."""
+
+    def decorate(command: Command) -> Command:
+        for item in reversed([item for item in fields(Options) if item.name not in without]):
+            kind, text = item.metadata["kind"], item.metadata["help"]
+            settings: dict[str, Any] = {"is_flag": True}
+            if item.default is not False:
+                types = {tuple: (str, "LIST"), bool: (bool, "BOOL"), float: (float, "X"), int: (int, "N")}
+                kind, metavar = (
+                    (click.Choice(kind), None) if isinstance(kind, tuple) else types.get(kind, (str, "TEXT"))
+                )
+                settings = {"type": kind, "metavar": metavar}
+                shown = str(item.default).lower() if kind is bool else item.default
+                text += "" if shown is None else f"  [default: {shown}]"
+            command = click.option(flag(item.name), default=None, help=text, **settings)(command)
+        return command
+
+    return decorate

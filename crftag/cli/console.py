@@ -1,0 +1,54 @@
+"""Results to stdout, and messages and progress to stderr."""
+
+import errno
+import sys
+import threading
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+
+def say(message: str) -> None:
+    """Print on stderr. A closed or full stderr does not stop the work."""
+    if sys.stderr:
+        with suppress(OSError):
+            print(message, file=sys.stderr, flush=True)
+
+
+def emit(pieces: Iterable[Any]) -> None:
+    """Write buffers to stdout, each as soon as it is ready."""
+    if sys.stdout is None:
+        raise OSError(errno.EBADF, "stdout is closed")
+    for piece in pieces:
+        view = memoryview(piece)
+        while view:  # An unbuffered stdout may take only part.
+            view = view[sys.stdout.buffer.write(view) :]
+        sys.stdout.buffer.flush()
+
+
+def announce_compiling(quiet: bool = False) -> None:
+    """Arrange to say so, once, if this run has to compile kernels."""
+    from crftag.kernels import objects
+
+    def announce(folder: Path, kept: bool) -> None:
+        objects.listeners.clear()
+        if kept:
+            say("crftag: compiling kernels for this machine; this happens once")
+        else:
+            say(f"crftag: compiling kernels; {folder} is not writable, so set CRFTAG_CACHE_DIR to do this only once")
+
+    objects.listeners[:] = [] if quiet else [announce]
+
+
+@contextmanager
+def progress_bar(quiet: bool, **settings: Any) -> Iterator[Any]:
+    """A tqdm bar if stderr is a terminal, otherwise None."""
+    if quiet or not (sys.stderr and sys.stderr.isatty()):
+        yield None
+        return
+    from tqdm import tqdm
+
+    tqdm.set_lock(threading.RLock())  # The default is a multiprocessing lock, which a quick exit would leak.
+    with tqdm(leave=False, dynamic_ncols=True, **settings) as bar:
+        yield bar

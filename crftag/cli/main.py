@@ -1,0 +1,116 @@
+"""The `crftag` command: finds subcommands, and turns every failure into one line and an exit status."""
+
+import gc
+import os
+import sys
+import threading
+import warnings
+from contextlib import suppress
+from importlib import import_module
+from typing import Any
+
+import click
+
+from crftag import __version__
+from crftag.cli.console import say
+from crftag.errors import CrftagError
+from crftag.files import discard_unfinished
+
+COMMANDS = (
+    "train",
+    "tag",
+    "ner",
+    "eval",
+    "tune",
+    "inspect",
+    "explain",
+    "features",
+    "convert",
+    "simpletagger",
+    "network",
+)
+"""Each is the `command` of the module of that name, which imports the library only when it runs."""
+
+_INTERRUPTED, _PIPE_CLOSED = 130, 141
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        from importlib.util import find_spec  # TEMPORARY until every command exists
+
+        if cmd_name in COMMANDS and not find_spec(f"crftag.cli.{cmd_name}"):
+            return None
+        return import_module(f"crftag.cli.{cmd_name}").command if cmd_name in COMMANDS else None
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:  # Click would turn it into status 1.
+            raise SystemExit(_PIPE_CLOSED) from None
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(__version__, prog_name="crftag")
+def group() -> None:
+    """Train and run linear-chain CRF taggers, on Mallet's files or on raw text.
+
+    \b
+    Example:
+      crftag train -m model.crf train.txt
+      crftag tag -m model.crf test.txt
+    """
+
+
+def run(arguments: list[str] | None = None) -> int:
+    """Run a command line and return its exit status."""
+    status, message = 1, None
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: say(f"crftag: warning: {message}")
+            status = group.main(arguments, "crftag", standalone_mode=False) or 0
+        if sys.stdout:
+            sys.stdout.flush()
+    except SystemExit as stop:
+        status = int(stop.code or 0)
+    except click.exceptions.NoArgsIsHelpError as error:
+        say(error.format_message())
+        status = error.exit_code
+    except click.ClickException as error:
+        context = getattr(error, "ctx", None)
+        hint = f" See '{context.command_path} --help'." if context else ""
+        status, message = error.exit_code, " ".join(error.format_message().split()) + hint
+    except CrftagError as error:
+        message = str(error)
+    except BrokenPipeError:
+        status = _PIPE_CLOSED
+    except OSError as error:
+        status, message = 1, f"{error.filename or 'the output'}: {error.strerror or error}; check the disk and the path"
+    except MemoryError:
+        message = "out of memory; use less data, shorter sequences, fewer --threads or a smaller model"
+    if message:
+        say(f"crftag: error: {message}")
+    return status
+
+
+def main() -> None:
+    """Run the command on a thread of its own, so that Ctrl-C is heard even during a long kernel."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its idle threads would spin on our cores.
+    gc.disable()  # Collections cost start-up a tenth of its time, and commands make no cycles worth collecting.
+    for stream in filter(None, (sys.stdout, sys.stderr)):
+        stream.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")  # type: ignore[union-attr]
+    statuses = [1]
+    command = threading.Thread(target=lambda: statuses.append(run()), daemon=True)
+    try:
+        command.start()
+        while command.is_alive():
+            command.join(0.2)
+    except KeyboardInterrupt:
+        discard_unfinished()
+        os._exit(_INTERRUPTED)
+    for stream in filter(None, (sys.stdout, sys.stderr)):
+        with suppress(OSError, ValueError):
+            stream.flush()
+    os._exit(statuses[-1])  # A reader may still be waiting on a pipe, and tearing the interpreter down is slow.

@@ -1,0 +1,92 @@
+"""Best paths, marginals and span probabilities under a model."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from crftag import limits
+from crftag.chains import Plan, make_work
+from crftag.designs import make_design, place_weights
+from crftag.errors import LimitError
+from crftag.kernels import decode
+from crftag.kernels.arrays import Doubles, Floats, Ints, Longs
+from crftag.kernels.chain import Masks
+from crftag.kernels.paths import Shortlist
+from crftag.kernels.scores import Tokens
+from crftag.masks import no_masks
+from crftag.model import Model
+
+_TYPICAL_USES = 8
+"""Stands in for each feature's frequency, which a model does not record, when its weights are laid out."""
+
+
+class Paths(NamedTuple):
+    labels: Ints  # [rank, token]
+    scores: Doubles  # [sequence, rank]; -inf where the sequence has no such path.
+
+
+class Posteriors(NamedTuple):
+    marginals: Floats  # [token, label]
+    log_z: Doubles  # [sequence]; -inf where no path exists.
+
+
+class Decoder:
+    """A model laid out for inference. Threads may share it."""
+
+    def __init__(self, model: Model, per_transition: bool = False) -> None:
+        self.model = model
+        plan = Plan(model.topology, model.sets, per_transition)
+        uses = np.full(len(model.features), _TYPICAL_USES, np.int32)
+        placement = place_weights(model.starts, plan.columns, plan.n_columns, uses)
+        self.layout, self.weights = placement.layout, placement.fill(model.weights)
+        self.chain = plan.chain(model.biases, model.final)
+        self.free = no_masks(len(model.labels))
+
+    def lattices(self, tokens: Tokens) -> "Lattices":
+        return Lattices(self, tokens)
+
+
+class Lattices:
+    """Questions about some sequences, for one thread. With `masks`, only the paths that obey them exist."""
+
+    def __init__(self, decoder: Decoder, tokens: Tokens) -> None:
+        self._decoder, self._design = decoder, make_design(decoder.layout, tokens)
+        self._starts = tokens.sequence_starts
+        self._n_sequences, self._n_tokens = len(self._starts) - 1, len(tokens.token_starts) - 1
+        self._longest = int((self._starts[1:] - self._starts[:-1]).max(initial=0))
+
+    def _batch(self, masks: Masks | None, sums: bool = True) -> decode.Batch:
+        decoder = self._decoder
+        work = make_work(decoder.chain, self._longest, sums)
+        return decode.Batch(decoder.chain, work, self._design, decoder.weights, masks or decoder.free, self._starts)
+
+    def best(self, n: int = 1, masks: Masks | None = None, mallet_ranking: bool = False) -> Paths:
+        """The `n` best distinct paths of each sequence, exactly, or as Mallet's decoder ranks them."""
+        if not 1 <= n <= limits.N_BEST:
+            raise LimitError(f"--n-best must be from 1 to {limits.N_BEST:,}")
+        limits.require_memory(12 * n * self._n_tokens, f"finding {n:,} paths", "lower --n-best")
+        paths = Paths(np.zeros((n, self._n_tokens), np.int32), np.full((self._n_sequences, n), -np.inf))
+        shortlist = Shortlist(mallet_ranking, np.empty((n, 4)), np.empty((n, 3), np.int64))
+        decode.decode(self._batch(masks, sums=False), shortlist, *paths)
+        return paths
+
+    def posteriors(self, masks: Masks | None = None) -> Posteriors:
+        batch = self._batch(masks)
+        result = Posteriors(np.empty((self._n_tokens, batch.chain.n_labels), np.float32), np.empty(self._n_sequences))
+        decode.posteriors(batch, *result)
+        return result
+
+    def window_probabilities(self, firsts: Longs, starts: Longs, windows: Masks) -> Doubles:
+        """For each window w, the probability that the tokens from `firsts[w]` on obey its run of `windows.choices`.
+
+        That run is `starts[w]` up to `starts[w + 1]`. `firsts` ascends, and no window may leave its sequence.
+        """
+        probabilities = np.empty(len(firsts))
+        decode.windows(self._batch(None), firsts, starts, windows, probabilities)
+        return probabilities
+
+    def likely_transitions(self) -> Ints:
+        """[token, 5]: the transitions whose posterior is at least 0.2, then -1. Needs a `per_transition` decoder."""
+        cells = np.full((self._n_tokens, 5), -1, np.int32)
+        decode.likely_cells(self._batch(None), cells)
+        return cells

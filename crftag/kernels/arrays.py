@@ -1,0 +1,41 @@
+"""Array types that kernels take, and allocation that suits vector loads."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+Bytes = NDArray[np.uint8]
+Ints = NDArray[np.int32]
+Longs = NDArray[np.int64]
+Offsets = NDArray[np.uint32]
+Words = NDArray[np.uint64]
+Floats = NDArray[np.float32]
+Doubles = NDArray[np.float64]
+
+LANES = 8
+
+
+def padded(count: int) -> int:
+    """`count` rounded up to whole vectors."""
+    return -(-count // LANES) * LANES
+
+
+def aligned(count: int) -> Floats:
+    """Zeros that start on a cache line, so that no vector load straddles two."""
+    buffer = np.zeros(count + 16, np.float32)
+    skip = -buffer.ctypes.data % 64 // 4
+    return buffer[skip : skip + count]
+
+
+def offsets_of(lengths: NDArray[np.integer]) -> Longs:
+    """Where each of these consecutive runs starts, then where the last one ends."""
+    offsets = np.zeros(len(lengths) + 1, np.int64)
+    np.cumsum(lengths, out=offsets[1:])
+    return offsets
+
+
+def ranges(starts: NDArray[np.integer], lengths: NDArray[np.integer]) -> Longs:
+    """`range(start, start + length)` for each pair, joined."""
+    offsets = offsets_of(lengths)
+    joined = np.arange(offsets[-1], dtype=np.int64)
+    joined += np.repeat(starts - offsets[:-1], lengths)
+    return joined

@@ -1,0 +1,216 @@
+"""LLVM instructions for the operations in `simd`. Imported only to compile."""
+
+import math
+import operator
+from collections.abc import Callable
+from functools import reduce
+from typing import Any
+
+from llvmlite import ir
+from numba.core import cgutils, types
+from numba.core.datamodel import models
+from numba.core.typing import signature
+from numba.core.typing.templates import AbstractTemplate, infer_global
+from numba.extending import lower_builtin, register_model
+
+from crftag.kernels import simd
+from crftag.kernels.arrays import LANES
+
+_FLOAT, _BYTE, _INT, _WORD = ir.FloatType(), ir.IntType(8), ir.IntType(32), ir.IntType(64)
+_Emitter = Callable[..., Any]
+
+
+class VectorType(types.Type):  # type: ignore[misc]
+    """A row of LLVM vectors: LLVM takes a single vector apart lane by lane unless its size is a power of two."""
+
+    def __init__(self, lanes: int) -> None:
+        part = LANES if lanes % 16 else 16
+        self.llvm = ir.ArrayType(ir.VectorType(_FLOAT, part), lanes // part)
+        super().__init__(f"float32x{lanes}")
+
+
+register_model(VectorType)(lambda manager, kind: models.PrimitiveModel(manager, kind, kind.llvm))
+
+
+def call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
+    """Call an LLVM intrinsic."""
+    kind = ir.FunctionType(result, [argument.type for argument in arguments])
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments)
+
+
+def _splat(builder: Any, value: Any, lanes: int) -> Any:
+    single = builder.insert_element(ir.VectorType(value.type, lanes)(ir.Undefined), value, _INT(0))
+    return builder.shuffle_vector(single, single, ir.VectorType(_INT, lanes)(None))
+
+
+class _Site:
+    """One call being lowered."""
+
+    def __init__(self, context: Any, builder: Any, kinds: Any, values: Any) -> None:
+        self.context, self.builder, self.kinds, self.values = context, builder, kinds.args, values
+        self.result = context.get_value_type(kinds.return_type)
+
+    def scalar(self, position: int, kind: Any) -> Any:
+        return self.context.cast(self.builder, self.values[position], self.kinds[position], kind)
+
+    def parts(self, position: int) -> list[Any]:
+        """An argument's LLVM vectors. A scalar is repeated to the result's size."""
+        if isinstance(self.kinds[position], VectorType):
+            return list(cgutils.unpack_tuple(self.builder, self.values[position]))
+        count: int = self.result.count
+        return [_splat(self.builder, self.scalar(position, types.float32), self.result.element.count)] * count
+
+    def lanewise(self, emit: _Emitter) -> Any:
+        arguments = zip(*map(self.parts, range(len(self.values))))
+        return cgutils.pack_array(self.builder, [emit(self.builder, *parts) for parts in arguments])
+
+    def addresses(self, vector: Any) -> list[Any]:
+        """Where each part of a `vector` type sits, from `array[index]` on."""
+        first = self.pointer(0, vector.element, vector.count * vector.element.count)
+        return [self.builder.gep(first, [_WORD(part)]) for part in range(vector.count)]
+
+    def pointer(self, position: int, kind: Any, items: int) -> Any:
+        """The address of `array[index]`, arguments `position` and the next, where `items` elements are accessed."""
+        array = self.context.make_array(self.kinds[position])(self.context, self.builder, self.values[position])
+        index = self.scalar(position + 1, types.int64)
+        if self.context.enable_boundscheck and items:
+            for end in (index, self.builder.add(index, _WORD(items - 1))):
+                cgutils.do_boundscheck(self.context, self.builder, end, array.nitems)
+        return self.builder.bitcast(self.builder.gep(array.data, [index]), kind.as_pointer())
+
+    def read_bytes(self, position: int, count: int) -> Any:
+        return self.builder.load(self.pointer(position, ir.VectorType(_BYTE, count), count), align=1)
+
+
+def _lowers(function: Any, result: Any, *patterns: tuple[Any, ...]) -> Callable[[_Emitter], _Emitter]:
+    """Register `emit(site, builder)` for `function`. `result` is a type, or a function of the argument types."""
+
+    class Template(AbstractTemplate):  # type: ignore[misc]
+        prefer_literal = function is simd.zeros
+
+        def generic(self, args: Any, _: Any) -> Any:
+            kind = result if isinstance(result, types.Type) else result(*args)
+            return None if kind is None else signature(kind, *args)
+
+    def register(emit: _Emitter) -> _Emitter:
+        def lower(context: Any, builder: Any, kinds: Any, values: Any) -> Any:
+            value = emit(_Site(context, builder, kinds, values), builder)
+            return context.get_dummy_value() if kinds.return_type == types.none else value
+
+        infer_global(function)(Template)
+        for pattern in patterns or [(types.VarArg(types.Any),)]:
+            lower_builtin(function, *pattern)(lower)
+        return emit
+
+    return register
+
+
+def _vector_among(*kinds: Any) -> Any:
+    return next((kind for kind in kinds if isinstance(kind, VectorType)), None)
+
+
+for _functions, _instruction in [
+    ((operator.add, operator.iadd), "fadd"),
+    ((operator.sub, operator.isub), "fsub"),
+    ((operator.mul, operator.imul), "fmul"),
+]:
+    for _function in _functions:
+        _lowers(
+            _function, _vector_among, (VectorType, VectorType), (VectorType, types.Number), (types.Number, VectorType)
+        )(lambda site, _, name=_instruction: site.lanewise(getattr(ir.IRBuilder, name)))
+
+
+def _larger(builder: Any, a: Any, b: Any) -> Any:
+    return builder.select(builder.fcmp_ordered(">", a, b), a, b)
+
+
+def _fma(builder: Any, a: Any, b: Any, c: Any) -> Any:
+    return call(builder, f"llvm.fmuladd.v{a.type.count}f32", a.type, a, b, c)
+
+
+def _reduce(builder: Any, parts: list[Any], combine: _Emitter) -> Any:
+    """Combine halves until one lane is left: a fixed order, and the quickest."""
+    vector = reduce(combine, parts)
+    while (half := vector.type.count // 2) > 0:
+        halves = [ir.VectorType(_INT, half)(list(range(start, start + half))) for start in (0, half)]
+        vector = combine(*(builder.shuffle_vector(vector, vector, lanes) for lanes in halves))
+    return builder.extract_element(vector, _INT(0))
+
+
+_lowers(simd.zeros, lambda lanes=None: VectorType(lanes.literal_value if lanes else LANES))(
+    lambda site, _: site.result(None)
+)
+_lowers(simd.load, lambda _, __, like=None: like or VectorType(LANES))(
+    lambda site, builder: cgutils.pack_array(builder, [builder.load(at, align=4) for at in site.addresses(site.result)])
+)
+_lowers(simd.fma, _vector_among)(lambda site, _: site.lanewise(_fma))
+_lowers(simd.maximum, _vector_among)(lambda site, _: site.lanewise(_larger))
+_lowers(simd.total, types.float32)(lambda site, builder: _reduce(builder, site.parts(0), builder.fadd))
+_lowers(simd.largest, types.float32)(
+    lambda site, builder: _reduce(builder, site.parts(0), lambda a, b: _larger(builder, a, b))
+)
+_lowers(simd.signed, types.int64)(lambda site, _: site.scalar(0, types.int64))
+_lowers(simd.load_word, types.uint64)(lambda site, builder: builder.bitcast(site.read_bytes(0, 8), _WORD))
+_lowers(simd.lowest_bit, types.int64)(lambda site, builder: builder.cttz(site.values[0], cgutils.false_bit))
+_lowers(simd.count_bits, types.int64)(lambda site, builder: builder.ctpop(site.values[0]))
+
+
+@_lowers(simd.store, types.none)
+def _store(site: _Site, builder: Any) -> None:
+    for part, address in zip(site.parts(2), site.addresses(site.values[2].type)):
+        builder.store(part, address, align=4)
+
+
+def _exp(builder: Any, vector: Any) -> Any:
+    """exp(x) = 2^n exp(r) with n the integer nearest x / ln 2, and exp(r) by its Taylor series."""
+    floats = vector.type
+    ints = ir.VectorType(_INT, floats.count)
+
+    def constant(value: float, kind: Any = floats) -> Any:
+        return kind([value] * kind.count)
+
+    x = _larger(builder, vector, constant(simd.EXP_FLOOR))
+    rounder = constant(1.5 * 2**23 + 127)  # Adding it leaves n + 127, a float's exponent, in the lowest bits.
+    biased = _fma(builder, x, constant(1 / math.log(2)), rounder)
+    n = builder.fsub(biased, rounder)
+    coarse = 355 / 512  # ln 2 to few enough bits that n times it is exact.
+    r = _fma(builder, n, constant(coarse - math.log(2)), _fma(builder, n, constant(-coarse), x))
+    series = constant(1 / math.factorial(6))
+    for power in range(5, -1, -1):
+        series = _fma(builder, series, r, constant(1 / math.factorial(power)))
+    scale = builder.bitcast(builder.shl(builder.bitcast(biased, ints), constant(23, ints)), floats)
+    possible = builder.fcmp_ordered(">", vector, constant(-math.inf))
+    return builder.select(possible, builder.fmul(series, scale), floats(None))
+
+
+_lowers(simd.exp, _vector_among)(lambda site, _: site.lanewise(_exp))
+
+
+@_lowers(simd.prefetch, types.none)
+def _prefetch(site: _Site, builder: Any) -> None:
+    call(builder, "llvm.prefetch.p0", ir.VoidType(), site.pointer(0, _BYTE, 0), _INT(0), _INT(3), _INT(1))
+
+
+@_lowers(simd.copy_32, types.none)
+def _copy_32(site: _Site, builder: Any) -> None:
+    value = site.read_bytes(2, 32)
+    builder.store(value, site.pointer(0, value.type, 32), align=1)
+
+
+@_lowers(simd.bytes_below, types.uint64)
+def _bytes_below(site: _Site, builder: Any) -> Any:
+    bound = _splat(builder, site.scalar(2, types.uint8), 64)
+    return builder.bitcast(builder.icmp_unsigned("<", site.read_bytes(0, 64), bound), _WORD)
+
+
+@_lowers(simd.differing_bytes, types.uint64)
+def _differing_bytes(site: _Site, builder: Any) -> Any:
+    differ = builder.icmp_unsigned("!=", site.read_bytes(0, 32), site.read_bytes(2, 32))
+    return builder.zext(builder.bitcast(differ, _INT), _WORD)
+
+
+@_lowers(simd.fold, types.uint64)
+def _fold(site: _Site, builder: Any) -> Any:
+    wide = ir.IntType(128)
+    product = builder.mul(*(builder.zext(value, wide) for value in site.values))
+    return builder.trunc(builder.xor(product, builder.lshr(product, wide(64))), _WORD)

@@ -1,0 +1,45 @@
+"""Many strings as flat arrays: to and from Python's, and joined into output."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from crftag.errors import InputError
+from crftag.kernels.arrays import Bytes, offsets_of
+from crftag.kernels.strings import PADDING, Strings, place
+
+
+def buffer(data: bytes) -> Bytes:
+    """Bytes as kernels take them: with padding after the end."""
+    return np.frombuffer(data + bytes(PADDING), np.uint8)
+
+
+def pack(texts: Sequence[str]) -> Strings:
+    joined = "".join(texts)
+    try:
+        encoded = joined.encode()
+    except UnicodeEncodeError:
+        raise InputError("a string holds a lone surrogate, which is not text; decode it properly first") from None
+    sized: Any = texts if len(encoded) == len(joined) else map(str.encode, texts)
+    offsets = offsets_of(np.fromiter(map(len, sized), np.int64, len(texts))).astype(np.uint32)
+    return Strings(buffer(encoded), offsets[:-1], offsets[1:])
+
+
+def unpack(strings: Strings) -> list[str]:
+    view = strings.data.data
+    return [str(view[start:end], "utf-8") for start, end in zip(strings.starts.tolist(), strings.ends.tolist())]
+
+
+def take(strings: Strings, index: Any) -> Strings:
+    """The strings that a NumPy index selects. No text is copied."""
+    return Strings(strings.data, strings.starts[index], strings.ends[index])
+
+
+def interleave(columns: Sequence[Strings]) -> Bytes:
+    """The first string of every column, then the second of every column, and so on."""
+    positions = offsets_of(np.sum([column.ends - column.starts for column in columns], axis=0, dtype=np.int64))
+    out = np.empty(positions[-1], np.uint8)
+    for column in columns:
+        place(column, positions[:-1], out)
+    return out

@@ -1,0 +1,92 @@
+"""The one way in to training: pose the problem, run the chosen trainer and decide when to stop."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from crftag.corpus import Corpus
+from crftag.errors import OptionError
+from crftag.kernels.arrays import Floats
+from crftag.model import Model
+from crftag.options import Options
+from crftag.progress import Listener, Progress, converged
+from crftag.recipe import Recipe
+from crftag.train.batch import Steps, batch_steps
+from crftag.train.problem import Problem, pose
+from crftag.workers import Workers
+
+TRAINERS: dict[str, Callable[[Problem, Options, Workers], Steps]] = {"lbfgs": batch_steps, "cg": batch_steps}
+
+Judge = Callable[[Model], float | None]
+"""Sees the model after each iteration, whose weights are valid during the call. It may return a held-out score."""
+
+_PATIENCE = 20
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """The weights that a run ended with, or those that did best on held-out data."""
+
+    weights: Floats
+    chosen: Progress
+    history: list[Progress]
+    stop: str
+
+
+def run(steps: Steps, shape: Model, options: Options, progress: Listener | None, judge: Judge | None = None) -> Outcome:
+    """Draw steps until one of the stopping rules is met."""
+    started, history, objectives = time.perf_counter(), list[Progress](), list[float]()
+    stop, best, best_weights = "converged", None, None
+    for iteration, (objective, x) in enumerate(steps):
+        weights = x[: len(shape.weights)]
+        score = judge(replace(shape, weights=weights)) if judge and iteration else None
+        history.append(Progress(iteration, objective, time.perf_counter() - started, score))
+        objectives.append(objective)
+        if progress:
+            progress(history[-1])
+        if score is not None and (best is None or score >= (best.dev_score or 0)):
+            best, best_weights = history[-1], weights.copy()
+        if converged(objectives, options.tolerance):
+            break
+        if best and iteration - best.iteration >= max(_PATIENCE, best.iteration // 2):
+            stop = "held-out score stopped improving"
+            break
+        if iteration >= options.iterations:
+            stop = "iteration limit"
+            break
+    return Outcome(weights.copy() if best_weights is None else best_weights, best or history[-1], history, stop)
+
+
+def fit(
+    corpus: Corpus,
+    recipe: Recipe,
+    options: Options,
+    workers: Workers,
+    init: Model | None = None,
+    progress: Listener | None = None,
+    judge: Judge | None = None,
+) -> tuple[Model, list[Progress]]:
+    """A model of the corpus, and the history of its training. With `init`, the corpus's features extend its own."""
+    if options.centred_prior and init is None:
+        raise OptionError("--centred-prior needs the old weights; give --init")
+    problem = pose(corpus, recipe, options, workers, init)
+    outcome = run(TRAINERS[options.algorithm](problem, options, workers), problem.model, options, progress, judge)
+    model = replace(problem.model, weights=outcome.weights)
+    if options.l1:
+        model = model.keeping(model.feature_weights != 0)
+    elif options.min_count > 1:
+        model = model.keeping(np.ones(len(model.sets), bool))
+    origin: dict[str, Any] = {
+        "options": options.in_force(),
+        "sequences": len(problem.tokens.sequence_starts) - 1,
+        "tokens": len(problem.gold),
+        "iterations": outcome.history[-1].iteration,
+        "objective": outcome.chosen.objective,
+        "stop": outcome.stop,
+    }
+    if outcome.chosen.dev_score is not None:
+        origin |= {"dev_score": outcome.chosen.dev_score, "best_iteration": outcome.chosen.iteration}
+    return replace(model, origin=origin), outcome.history

@@ -1,0 +1,157 @@
+"""Turn a corpus into what every trainer starts from: a model's shape, and labels that fit it."""
+
+import warnings
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from crftag.corpus import Corpus
+from crftag.errors import CrftagWarning, InputError, quote
+from crftag.kernels.arrays import Floats, Ints, Longs
+from crftag.kernels.scores import Tokens, count_uses
+from crftag.kernels.support import walk
+from crftag.masks import allowed_by, choices_in, dead_end
+from crftag.model import Model
+from crftag.options import Options
+from crftag.recipe import Recipe
+from crftag.topology import Flags, Topology
+from crftag.train import support
+from crftag.train.structure import choose_labels, choose_topology
+from crftag.workers import Workers
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """Sequences that each have a path, and the model to fit to them, with the weights to start from."""
+
+    model: Model
+    tokens: Tokens
+    gold: Ints  # Each token's label; -1 throughout a sequence whose labels are partial.
+    choices: Ints  # Each token's row of `allowed`.
+    allowed: Flags  # [choice, label]
+    counts: Floats  # How often the labelled data uses each of `model.weights`.
+
+
+def uses_of(ids: Ints, n_features: int) -> Ints:
+    uses = np.zeros(n_features, np.int32)
+    count_uses(ids, uses)
+    return uses
+
+
+def transitions_of(topology: Topology, gold: Ints, sequence_starts: Longs) -> Ints:
+    """Each token's transition as `row * n_labels + label`, or -1 where the labels leave it open."""
+    cells = np.empty_like(gold)
+    walk(gold, sequence_starts, topology.start, topology.n_blocks, topology.n_labels, cells)
+    return cells
+
+
+def _any_in_sequence(flags: Flags, sequence_starts: Longs) -> Flags:
+    return np.logical_or.reduceat(flags, sequence_starts[:-1])
+
+
+def _feasible(corpus: Corpus, topology: Topology, gold: Ints, allowed: Flags) -> Flags:
+    """Which sequences have a path. The others are named in a warning."""
+    starts = corpus.tokens.sequence_starts
+    cells = transitions_of(topology, gold, starts)
+    stuck = (cells >= 0) & ~topology.allowed.ravel()[cells]
+    if not topology.connected.all():
+        for s in np.flatnonzero(_any_in_sequence(gold < 0, starts)):
+            if (token := dead_end(topology, allowed, corpus.labels[starts[s] : starts[s + 1]])) >= 0:
+                stuck[starts[s] + token] = True
+    feasible = ~_any_in_sequence(stuck, starts)
+    if not feasible.all():
+        token = int(stuck.argmax())
+        before = "the start" if token in starts else quote(corpus.label_names[corpus.labels[token - 1]])
+        cause = f"the model does not allow {quote(corpus.label_names[corpus.labels[token]])} after {before}"
+        if not feasible.any():
+            raise corpus.error(f"{cause}, and no sequence is left to train on; relax --forbidden or --allowed", token)
+        dropped = f"{cause}, so this sequence is left out ({np.sum(~feasible):,} of {len(feasible):,} are)"
+        warnings.warn(str(corpus.error(dropped, token)), CrftagWarning, stacklevel=1)
+    return feasible
+
+
+def _starting_model(topology: Topology, corpus: Corpus, recipe: Recipe, old: Model | None) -> Model:
+    """A model with no feature weights, or with an old model's, renumbered for labels that may have been added."""
+    starts = np.zeros(len(corpus.features) + 1, np.int64)
+    biases, final = np.zeros(topology.n_sets, np.float32), np.zeros(topology.n_states, np.float32)
+    if old is None:
+        return Model(topology, corpus.features, starts, np.zeros(0, np.int32), np.concatenate([biases, final]), recipe)
+    was = old.topology
+    states = np.ravel_multi_index(
+        np.unravel_index(np.arange(was.n_states), [was.n_labels] * was.history), [topology.n_labels] * was.history
+    )
+    rows = np.append(states, topology.start)[: was.n_rows]
+    renumbered = np.empty(was.n_sets, np.int32)
+    renumbered[was.sets] = topology.sets[:, (rows[:, None] * topology.n_labels + np.arange(was.n_labels)).ravel()]
+    biases[renumbered], final[states] = old.biases, old.final
+    starts[:] = old.starts[-1]
+    starts[: len(old.starts)] = old.starts
+    weights = np.concatenate([old.feature_weights, biases, final])
+    return Model(topology, corpus.features, starts, renumbered[old.sets], weights, recipe, old.conjunctions)
+
+
+def _pairs(model: Model, corpus: Corpus, allowed: Flags, cells: Ints) -> list[support.Pairs]:
+    """The pairs on known transitions, and on those that a choice of labels leaves open."""
+    topology, n_features = model.topology, len(model.features)
+    known = np.flatnonzero(cells >= 0)
+    pairs = [support.pairs_used(corpus.tokens, n_features, topology, known, cells[known])]
+    told = np.flatnonzero((cells < 0) & (allowed.sum(axis=1) < max(topology.n_labels, 2))[corpus.labels])
+    if len(told):
+        possible = allowed[corpus.labels[told]][:, None, :]
+        if topology.orders != (0,):  # Which state came before matters only to features on label n-grams.
+            last = np.append(np.arange(topology.n_states) % topology.n_labels, 0)[: topology.n_rows]
+            before = allowed[corpus.labels[told - 1]][:, last] & (np.arange(topology.n_rows) < topology.n_states)
+            before[np.isin(told, corpus.tokens.sequence_starts)] = np.arange(topology.n_rows) == topology.start
+            possible = possible & before[:, :, None] & topology.allowed
+        users, transitions = np.nonzero(possible.reshape(len(told), -1))
+        pairs.append(support.pairs_used(corpus.tokens, n_features, topology, told[users], transitions.astype(np.int32)))
+    return pairs
+
+
+def pose(corpus: Corpus, recipe: Recipe, options: Options, workers: Workers, old: Model | None = None) -> Problem:
+    """The problem of fitting `corpus`. With an `old` model, the corpus's features must extend the model's."""
+    present = [corpus.label_names[k] for k in np.flatnonzero(np.bincount(corpus.labels))]
+    if options.partial:
+        present = [label for field in present for label in choices_in(field, old.labels if old else ())]
+    if not present and old is None:
+        raise InputError("has no known label; label some tokens", ", ".join(corpus.file_names))
+    labels = choose_labels(present, options, old.topology if old else None)
+    if options.partial:
+        allowed = allowed_by(corpus.label_names, labels)
+    else:
+        allowed = np.array(corpus.label_names, object)[:, None] == np.array(labels, object)
+    label_of = np.where(allowed.sum(axis=1) == 1, allowed.argmax(axis=1), -1).astype(np.int32)
+    topology = choose_topology(
+        labels, label_of[corpus.labels], corpus.tokens.sequence_starts, options, old.topology if old else None
+    )
+    model, additions = _starting_model(topology, corpus, recipe, old), []
+    if options.min_count > 1:
+        corpus = _without_rare(corpus, options.min_count, len(old.features) if old else 0)
+    if options.support == "some-dense":
+        additions.append(support.likely_pairs(model, corpus.tokens, workers))
+    elif options.support == "dense":
+        uses = uses_of(corpus.tokens.ids, len(model.features))
+        additions.append(support.all_pairs(topology, (uses > 0) | (options.min_count <= 1)))
+    if not (feasible := _feasible(corpus, topology, label_of[corpus.labels], allowed)).all():
+        corpus = corpus.select(feasible)
+    gold, starts = label_of[corpus.labels], corpus.tokens.sequence_starts
+    cells = transitions_of(topology, gold, starts)
+    model, counts = support.widened(model, [*_pairs(model, corpus, allowed, cells), *additions])
+    ends = cells[starts[1:] - 1]
+    counts = np.concatenate(
+        [
+            counts,
+            np.bincount(topology.sets[:, cells[cells >= 0]].ravel(), minlength=topology.n_sets),
+            np.bincount(ends[ends >= 0] % topology.n_states, minlength=topology.n_states),
+        ],
+        dtype=np.float32,
+    )
+    gold[np.repeat(_any_in_sequence(gold < 0, starts), np.diff(starts))] = -1
+    return Problem(model, corpus.tokens, gold, corpus.labels, allowed, counts)
+
+
+def _without_rare(corpus: Corpus, min_count: int, n_old: int) -> Corpus:
+    ids = corpus.tokens.ids
+    kept = uses_of(ids, len(corpus.features)) >= min_count
+    kept[:n_old] = True
+    return replace(corpus, tokens=corpus.tokens._replace(ids=np.where(kept[ids], ids, np.int32(-1))))
