@@ -86,7 +86,7 @@ class Plan:
     def gradient(self, counts: Doubles) -> Doubles:
         """The gradient of the biases, then of the final weights, given `Work.counts`."""
         uses = np.tile(counts[self._cells], len(self._sets))
-        biases = np.bincount(self._sets.ravel(), uses, self.topology.n_sets) * self.topology.biased
+        biases = np.bincount(self._sets.ravel(), uses, self.topology.n_sets)
         return np.concatenate([biases, counts[self.n_cells :][: self.topology.n_states]])
 
 

@@ -14,6 +14,8 @@ from crftag.kernels.scan import drop_repeats
 from crftag.kernels.scores import Tokens
 
 NO_VALUES: Floats = np.zeros(0, np.float32)
+UNKNOWN = "\n"
+"""The label of tokens that came without one. No file can spell it."""
 
 
 def binary_tokens(ids: Ints, token_starts: Longs, sequence_starts: Longs) -> Tokens:
@@ -38,6 +40,12 @@ def even_ranges(sequence_starts: Longs, count: int) -> list[tuple[int, int]]:
     """At most `count` ranges of whole sequences, as even in tokens as they can be."""
     cuts = np.searchsorted(sequence_starts, np.arange(1, count) * sequence_starts[-1] // count)
     return list(pairwise(sorted({0, *cuts.tolist(), len(sequence_starts) - 1})))
+
+
+def small_parts(tokens: Tokens) -> list[Tokens]:
+    """The sequences in order, in parts that suit a thread and its cache."""
+    cuts = even_ranges(tokens.sequence_starts, len(tokens.token_starts) // 8192 + 1)
+    return [sequence_range(tokens, *cut) for cut in cuts] if len(cuts) > 1 else [tokens]
 
 
 def join_tokens(parts: Sequence[Tokens]) -> Tokens:

@@ -21,7 +21,7 @@ class ModelError(CrftagError):
     """A model that is damaged, or unfit for the job."""
 
 
-class OptionError(CrftagError):
+class OptionError(CrftagError, ValueError):
     """A setting that is out of range, or conflicts with another."""
 
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from crftag import limits
 from crftag.chains import Plan, make_work
+from crftag.conjunctions import conjoin
 from crftag.designs import make_design, place_weights
 from crftag.errors import LimitError
 from crftag.kernels import decode
@@ -50,7 +51,7 @@ class Lattices:
     """Questions about some sequences, for one thread. With `masks`, only the paths that obey them exist."""
 
     def __init__(self, decoder: Decoder, tokens: Tokens) -> None:
-        self._decoder, self._design = decoder, make_design(decoder.layout, tokens)
+        self._decoder, self._design = decoder, make_design(decoder.layout, conjoin(tokens, decoder.model.conjunctions))
         self._starts = tokens.sequence_starts
         self._n_sequences, self._n_tokens = len(self._starts) - 1, len(tokens.token_starts) - 1
         self._longest = int((self._starts[1:] - self._starts[:-1]).max(initial=0))

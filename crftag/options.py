@@ -31,9 +31,11 @@ class Options:
         10.0, float, "Variance of the prior on each weight; smaller is stronger, inf is none.", GRADIENT, low=1e-9
     )
     l1: float = _option(0.0, float, "L1 penalty, on top of the Gaussian prior; gives a small model.", ("lbfgs",))
-    iterations: int = _option(1000, int, "The most passes over the data.", (*ITERATIVE, "hmm"))
+    iterations: int | None = _option(
+        None, int, "The most iterations. Default: 1000; for sgd and perceptron, 5 to 100.", (*ITERATIVE, "hmm")
+    )
     tolerance: float = _option(
-        1e-3, float, "Stop once the objective seems this near its optimum, relatively.", (*GRADIENT, "hmm")
+        1e-3, float, "Stop once the objective seems this near its optimum, relatively.", (*BATCH, "hmm")
     )
     orders: tuple[int, ...] | None = _option(
         None, tuple, "Use Mallet's model, with features on these label n-grams: 1, 0,1, 0,1,2...", ITERATIVE
@@ -47,12 +49,16 @@ class Options:
     all_weights: bool = _option(False, bool, "Allow negative evidence: the same as --weights dense.", ITERATIVE)
     min_count: int = _option(1, int, "Drop features seen fewer times than this.")
     default_label: str = _option("O", str, "The label outside entities, and before the first token.")
-    forbidden: str | None = _option(None, str, "Rule out label pairs 'A,B' that match this regular expression.")
-    allowed: str | None = _option(None, str, "Rule out label pairs 'A,B' that do not match this regular expression.")
-    fully_connected: bool = _option(True, bool, "If false, rule out label pairs that the data lacks.")
+    forbidden: str | None = _option(None, str, "Rule out label pairs 'A,B' that match this regex.", ITERATIVE)
+    allowed: str | None = _option(None, str, "Rule out label pairs 'A,B' that do not match this regex.", ITERATIVE)
+    fully_connected: bool = _option(True, bool, "If false, rule out label pairs that the data lacks.", ITERATIVE)
     well_formed: bool = _option(
-        True, bool, "With B-/I- labels, rule out ill-formed pairs that the data lacks (default model only)."
+        True,
+        bool,
+        "With B-/I- labels, rule out ill-formed pairs that the data lacks (default model only).",
+        (*ITERATIVE, "hmm"),
     )
+    all_transitions: bool = _option(True, bool, "If false, label pairs that the data lacks score 0.", ITERATIVE)
     partial: bool = _option(False, bool, "Read '?' as an unknown label and 'A|B' as a choice.", (*GRADIENT, "hmm"))
     centred_prior: bool = _option(False, bool, "With --init, centre the prior on the old weights.", BATCH)
     feature_induction: bool = _option(False, bool, "Add the most useful conjunctions of two features.", BATCH)
@@ -71,21 +77,28 @@ class Options:
                 values[name] = _checked(name, value, known[name]["kind"], known[name]["low"])
         self = cls(**values)
         for name, value in values.items():
-            if self.algorithm not in known[name]["applies"] and value is not False:
+            if not self.uses(name) and (value is not False or getattr(cls, name)):
                 users = ", ".join(known[name]["applies"])
                 raise OptionError(f"{flag(name)} does not apply to --algorithm {self.algorithm}; it is for {users}")
         if self.all_weights and self.weights not in (None, "dense"):
             raise OptionError(f"--all-weights conflicts with --weights {self.weights}; give one of them")
+        if self.centred_prior and self.feature_induction:
+            raise OptionError("--centred-prior conflicts with --feature-induction; give one of them")
         return self
+
+    def uses(self, name: str) -> bool:
+        """Whether an option applies to the chosen trainer."""
+        return self.algorithm in self.__dataclass_fields__[name].metadata["applies"]
 
     @property
     def support(self) -> str:
         """The value of `weights` that is in force."""
-        return "dense" if self.all_weights else self.weights or ("some-dense" if self.orders else "sparse")
+        dense = self.all_weights or self.algorithm not in ITERATIVE
+        return "dense" if dense else self.weights or ("some-dense" if self.orders else "sparse")
 
     def in_force(self) -> dict[str, Any]:
         """The settings that the chosen trainer uses, as JSON values."""
-        values = {f.name: getattr(self, f.name) for f in fields(self) if self.algorithm in f.metadata["applies"]}
+        values = {f.name: getattr(self, f.name) for f in fields(self) if self.uses(f.name)}
         return {name: "inf" if value == math.inf else value for name, value in values.items()}
 
 

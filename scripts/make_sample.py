@@ -10,16 +10,16 @@ TRAINING = {
         Shares of ORG rose after the report .|Dr. PER works for ORG .|PER , who lives in LOC , declined to comment .
         It rained all week in LOC .|A spokesman for ORG met PER on Friday .|" We are pleased , " said PER .
         ORG bought ORG for 40 million dollars .|The mayor of LOC thanked Ms. PER .|Prices fell sharply in March .
-        Last week PER flew to LOC .|Workers at ORG went on strike in June .|PER told reporters in LOC that talks had ended .
+        Last week PER flew to LOC .|Workers at ORG went on strike in June .|PER told reporters that talks had ended .
         The board of ORG named PER as its chief .|Nobody expected the vote to pass on Tuesday .
         In April , ORG moved from LOC to LOC .|According to PER , sales will grow .|She was born near LOC in 1984 .
         They met PER and PER at the station .|This year ORG hired 300 people .|He left ORG and settled in LOC .
     """,
-    "PER": "Anna Berg,Tom Okafor,Maria Silva,Li Wei,John Carter,Priya Nair,Omar Haddad,Eva Novak,Jonas,Keller,Ruth Adler,"
-    "Pablo Ortiz,Yuki Mori,Grace Lund,Ivan Petrov,Moreau,Sara Quinn,David Cole,Nina Rossi,Hassan,Peter Voss,Amara Diallo",
-    "ORG": "Norfield Bank,Altona Group,Brightwell Corp.,Kestrel Inc.,Dunmore Ltd.,Vantor Systems,Oakline Bank,TRX,NBL,"
-    "Halden Motors,Red Cedar Group,Lumen Corp.,Fairway Inc.,Tessel Systems,Marlow Motors,Corvo Ltd.,KDA,Blue Heron Corp.",
-    "LOC": "Paris,Lagos,New York,Oslo,Lima,Tokyo,Kenya,San Diego,Berlin,Cairo,Portugal,Mumbai,New Zealand,Toronto,Chile,"
+    "PER": "Anna Berg,Tom Okafor,Maria Silva,Li Wei,John Carter,Priya Nair,Omar Haddad,Eva Novak,Jonas,Keller,"
+    "Pablo Ortiz,Yuki Mori,Grace Lund,Ivan Petrov,Moreau,Sara Quinn,David Cole,Nina Rossi,Hassan,Peter Voss",
+    "ORG": "Norfield Bank,Altona Group,Brightwell Corp.,Kestrel Inc.,Dunmore Ltd.,Vantor Systems,Oakline Bank,TRX,"
+    "Halden Motors,Red Cedar Group,Lumen Corp.,Fairway Inc.,Tessel Systems,Marlow Motors,Corvo Ltd.,KDA,Heron Corp.",
+    "LOC": "Paris,Lagos,New York,Oslo,Lima,Tokyo,Kenya,San Diego,Berlin,Cairo,Portugal,Mumbai,New Zealand,Toronto,"
     "Hanoi,San Juan,Madrid,Poland,Seoul,Dublin,Ghana",
 }
 TEST = {

@@ -29,7 +29,8 @@ def test_gradient_equals_finite_differences(orders, scale, valued, partial):
         return sum(twin.log_z(s) - twin.log_z(s, mask) for s, mask in zip(sequences, masks)) + weights @ weights / 4
 
     choices, weights = np.arange(len(gold), dtype=np.int32), model.weights.astype(np.float64)
-    problem = Problem(model, naive.tokens_of(sequences), gold, choices, allowed, np.ones_like(model.weights))
+    learnt = np.append(model.topology.biased, np.ones(model.topology.n_states, bool))
+    problem = Problem(model, naive.tokens_of(sequences), gold, choices, allowed, model.weights, learnt)
     objective = Objective(problem, Options(gaussian_variance=2), Workers(1))
     gradient, expected = objective.space.vector(), naive.finite_differences(value, weights)
     expected[len(model.sets) + np.flatnonzero(~model.topology.biased)] = 0

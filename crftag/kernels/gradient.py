@@ -11,15 +11,15 @@ from crftag.kernels.scores import spread
 
 
 @inline
-def sequence_gradient(batch: Batch, s: int, gold: Ints, gradient: Floats) -> float:
+def sequence_gradient(batch: Batch, s: int, gold: Ints, generative: int, gradient: Floats) -> float:
     """Add sequence s's gradient to `gradient` and `batch.work.counts`, and return its loss.
 
     The loss is log Z less the gold path's score. Where `gold` starts with -1 the labels are partial, and that score
-    becomes log Z under the masks.
+    becomes log Z under the masks. A `generative` model is normalised already, so its loss is minus that alone.
     """
     chain, work, first = batch.chain, batch.work, batch.sequence_starts[s]
-    partial, loss = gold[first] < 0, 0.0
-    for masked in range(1 + partial):
+    partial, loss = gold[first] < 0 or generative > 0, 0.0
+    for masked in range(generative, 1 + partial):
         n, sign = score_sequence(batch, s, masked > 0), 1.0 - 2 * masked
         loss += sign * forward_backward(chain, work, n, sign)
         if not partial:
@@ -31,7 +31,14 @@ def sequence_gradient(batch: Batch, s: int, gold: Ints, gradient: Floats) -> flo
 
 @kernel
 def shard_gradient(
-    batch: Batch, gold: Ints, numbers: Offsets, cells: Offsets, weights: Floats, scratch: Floats, gradient: Floats
+    batch: Batch,
+    gold: Ints,
+    generative: int,
+    numbers: Offsets,
+    cells: Offsets,
+    weights: Floats,
+    scratch: Floats,
+    gradient: Floats,
 ) -> float:
     """Return the loss of a batch whose buffer takes `weights[numbers[k]]` at `cells[k]`.
 
@@ -43,7 +50,7 @@ def shard_gradient(
         batch.weights[cells[k]] = weights[numbers[k]]
     loss = 0.0
     for s in range(len(batch.sequence_starts) - 1):
-        loss += sequence_gradient(batch, s, gold, scratch)
+        loss += sequence_gradient(batch, s, gold, generative, scratch)
     for k in range(len(cells)):
         gradient[k] = scratch[cells[k]]
     return loss

@@ -1,7 +1,5 @@
 """The trainers that follow the gradient of the whole data: L-BFGS and conjugate gradient."""
 
-from collections.abc import Iterator
-
 import numpy as np
 
 from crftag.kernels.arrays import Floats
@@ -9,11 +7,8 @@ from crftag.optimise.cg import conjugate_gradient
 from crftag.optimise.lbfgs import lbfgs
 from crftag.options import Options
 from crftag.train.objective import Objective
-from crftag.train.problem import Problem
+from crftag.train.problem import Problem, Steps
 from crftag.workers import Workers
-
-Steps = Iterator[tuple[float, Floats]]
-"""The objective and the weights before the first iteration and after each. Weights last until the next step."""
 
 
 def descend(objective: Objective, problem: Problem, options: Options, start: Floats) -> Steps:

@@ -14,15 +14,26 @@ from crftag.model import Model
 from crftag.options import Options
 from crftag.progress import Listener, Progress, converged
 from crftag.recipe import Recipe
-from crftag.train.batch import Steps, batch_steps
-from crftag.train.problem import Problem, pose
+from crftag.train import induction
+from crftag.train.batch import batch_steps
+from crftag.train.counts import hmm_steps, naive_bayes_steps
+from crftag.train.online import passes, perceptron_steps, sgd_steps
+from crftag.train.problem import Problem, Steps, pose
 from crftag.workers import Workers
 
-TRAINERS: dict[str, Callable[[Problem, Options, Workers], Steps]] = {"lbfgs": batch_steps, "cg": batch_steps}
+TRAINERS: dict[str, Callable[[Problem, Options, Workers], Steps]] = {
+    "lbfgs": batch_steps,
+    "cg": batch_steps,
+    "sgd": sgd_steps,
+    "perceptron": perceptron_steps,
+    "hmm": hmm_steps,
+    "naive-bayes": naive_bayes_steps,
+}
 
 Judge = Callable[[Model], float | None]
 """Sees the model after each iteration, whose weights are valid during the call. It may return a held-out score."""
 
+_ITERATIONS = 1000
 _PATIENCE = 20
 
 
@@ -49,15 +60,29 @@ def run(steps: Steps, shape: Model, options: Options, progress: Listener | None,
             progress(history[-1])
         if score is not None and (best is None or score >= (best.dev_score or 0)):
             best, best_weights = history[-1], weights.copy()
-        if converged(objectives, options.tolerance):
+        if options.uses("tolerance") and converged(objectives, options.tolerance):
             break
         if best and iteration - best.iteration >= max(_PATIENCE, best.iteration // 2):
             stop = "held-out score stopped improving"
             break
-        if iteration >= options.iterations:
+        if iteration >= (_ITERATIONS if options.iterations is None else options.iterations):
             stop = "iteration limit"
             break
     return Outcome(weights.copy() if best_weights is None else best_weights, best or history[-1], history, stop)
+
+
+def _induced(
+    corpus: Corpus, recipe: Recipe, options: Options, workers: Workers, model: Model | None, progress: Listener | None
+) -> Model | None:
+    """A roughly trained model that holds the induced conjunctions."""
+    brief = replace(options, feature_induction=False, iterations=induction.ITERATIONS, l1=0.0, min_count=1)
+    for _ in range(induction.ROUNDS):
+        problem = pose(corpus, recipe, brief, workers, model)
+        model = replace(
+            problem.model, weights=run(batch_steps(problem, brief, workers), problem.model, brief, progress).weights
+        )
+        model = induction.induce(model, problem, options, workers)
+    return model
 
 
 def fit(
@@ -72,7 +97,11 @@ def fit(
     """A model of the corpus, and the history of its training. With `init`, the corpus's features extend its own."""
     if options.centred_prior and init is None:
         raise OptionError("--centred-prior needs the old weights; give --init")
+    if options.feature_induction:
+        init = _induced(corpus, recipe, options, workers, init, progress)
     problem = pose(corpus, recipe, options, workers, init)
+    if options.iterations is None and options.algorithm in ("sgd", "perceptron"):
+        options = replace(options, iterations=passes(problem))
     outcome = run(TRAINERS[options.algorithm](problem, options, workers), problem.model, options, progress, judge)
     model = replace(problem.model, weights=outcome.weights)
     if options.l1:

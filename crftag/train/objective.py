@@ -14,10 +14,13 @@ from crftag.workers import Workers
 
 
 class Objective:
-    """A function for the optimisers, over a problem's `model.weights`."""
+    """A function for the optimisers, over a problem's `model.weights`.
 
-    def __init__(self, problem: Problem, options: Options, workers: Workers) -> None:
-        model = problem.model
+    With `generative` it is minus the log of the sum over allowed paths, and its gradient minus their expected counts.
+    """
+
+    def __init__(self, problem: Problem, options: Options, workers: Workers, generative: bool = False) -> None:
+        model, self._learnt, self._generative = problem.model, problem.learnt, generative
         self.space, self._workers = Space(len(model.weights), workers), workers
         self._plan = Plan(model.topology, model.sets)
         self._biases = slice(len(model.sets), len(model.sets) + model.topology.n_sets)
@@ -33,10 +36,9 @@ class Objective:
 
     def __call__(self, x: Floats, gradient: Floats) -> float:
         chain = self._plan.chain(x[self._biases], x[self._biases.stop : self.space.size])
-        shares = self._workers.call(Shard.gradient, self._shards, chain, x)
-        gradient[self._biases.start : self.space.size] = self._plan.gradient(
-            np.sum([share.counts for share in shares], axis=0)
-        )
+        shares = self._workers.call(Shard.gradient, self._shards, chain, x, self._generative)
+        counts = np.sum([share.counts for share in shares], axis=0)
+        gradient[self._biases.start : self.space.size] = self._plan.gradient(counts) * self._learnt
 
         def add_up(sums: Doubles, first: int, stop: int) -> None:
             gradient[first * PIECE : min(stop * PIECE, self._biases.start)] = 0

@@ -1,11 +1,13 @@
 """Turn a corpus into what every trainer starts from: a model's shape, and labels that fit it."""
 
 import warnings
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from crftag.corpus import Corpus
+from crftag.conjunctions import conjoin
+from crftag.corpus import UNKNOWN, Corpus
 from crftag.errors import CrftagWarning, InputError, quote
 from crftag.kernels.arrays import Floats, Ints, Longs
 from crftag.kernels.scores import Tokens, count_uses
@@ -19,6 +21,9 @@ from crftag.train import support
 from crftag.train.structure import choose_labels, choose_topology
 from crftag.workers import Workers
 
+Steps = Iterator[tuple[float, Floats]]
+"""What a trainer yields: the objective and the weights, at the start and after each iteration."""
+
 
 @dataclass(frozen=True, eq=False)
 class Problem:
@@ -30,6 +35,7 @@ class Problem:
     choices: Ints  # Each token's row of `allowed`.
     allowed: Flags  # [choice, label]
     counts: Floats  # How often the labelled data uses each of `model.weights`.
+    learnt: Flags  # Which biases, then final weights, training may change.
 
 
 def uses_of(ids: Ints, n_features: int) -> Ints:
@@ -108,28 +114,36 @@ def _pairs(model: Model, corpus: Corpus, allowed: Flags, cells: Ints) -> list[su
     return pairs
 
 
-def pose(corpus: Corpus, recipe: Recipe, options: Options, workers: Workers, old: Model | None = None) -> Problem:
-    """The problem of fitting `corpus`. With an `old` model, the corpus's features must extend the model's."""
-    present = [corpus.label_names[k] for k in np.flatnonzero(np.bincount(corpus.labels))]
+def _read_labels(corpus: Corpus, options: Options, old: Topology | None) -> tuple[tuple[str, ...], Flags]:
+    """The model's labels, and which of them each of the corpus's label fields allows."""
+    fields = corpus.label_names
+    present = [fields[k] for k in np.flatnonzero(np.bincount(corpus.labels)) if fields[k] != UNKNOWN]
     if options.partial:
         present = [label for field in present for label in choices_in(field, old.labels if old else ())]
     if not present and old is None:
         raise InputError("has no known label; label some tokens", ", ".join(corpus.file_names))
-    labels = choose_labels(present, options, old.topology if old else None)
-    if options.partial:
-        allowed = allowed_by(corpus.label_names, labels)
-    else:
-        allowed = np.array(corpus.label_names, object)[:, None] == np.array(labels, object)
+    labels, names = choose_labels(present, options, old), np.array(fields, object)[:, None]
+    allowed = allowed_by(fields, labels) if options.partial else names == np.array(labels, object)
+    return labels, allowed | (names == UNKNOWN)
+
+
+def pose(corpus: Corpus, recipe: Recipe, options: Options, workers: Workers, old: Model | None = None) -> Problem:
+    """The problem of fitting `corpus`. With an `old` model, the corpus's features must extend the model's."""
+    was = old.topology if old else None
+    labels, allowed = _read_labels(corpus, options, was)
     label_of = np.where(allowed.sum(axis=1) == 1, allowed.argmax(axis=1), -1).astype(np.int32)
-    topology = choose_topology(
-        labels, label_of[corpus.labels], corpus.tokens.sequence_starts, options, old.topology if old else None
-    )
+    if options.algorithm == "naive-bayes":
+        everything = np.ones((len(labels) + 1, len(labels)), bool)
+        topology = Topology(labels, (0,), 0, everything[:-1], everything)
+    else:
+        topology = choose_topology(labels, label_of[corpus.labels], corpus.tokens.sequence_starts, options, was)
     model, additions = _starting_model(topology, corpus, recipe, old), []
     if options.min_count > 1:
         corpus = _without_rare(corpus, options.min_count, len(old.features) if old else 0)
     if options.support == "some-dense":
         additions.append(support.likely_pairs(model, corpus.tokens, workers))
-    elif options.support == "dense":
+    corpus = replace(corpus, tokens=conjoin(corpus.tokens, model.conjunctions))
+    if options.support == "dense":
         uses = uses_of(corpus.tokens.ids, len(model.features))
         additions.append(support.all_pairs(topology, (uses > 0) | (options.min_count <= 1)))
     if not (feasible := _feasible(corpus, topology, label_of[corpus.labels], allowed)).all():
@@ -146,8 +160,11 @@ def pose(corpus: Corpus, recipe: Recipe, options: Options, workers: Workers, old
         ],
         dtype=np.float32,
     )
+    learnt = np.append(topology.biased, np.ones(topology.n_states, bool))
+    if not options.all_transitions:
+        learnt &= counts[len(model.sets) :] > 0
     gold[np.repeat(_any_in_sequence(gold < 0, starts), np.diff(starts))] = -1
-    return Problem(model, corpus.tokens, gold, corpus.labels, allowed, counts)
+    return Problem(model, corpus.tokens, gold, corpus.labels, allowed, counts, learnt)
 
 
 def _without_rare(corpus: Corpus, min_count: int, n_old: int) -> Corpus:

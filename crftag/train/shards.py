@@ -60,7 +60,7 @@ class Shard:
     """A part with a compact copy of just the weights that it uses."""
 
     def __init__(self, part: Part, chain: Chain, starts: Longs, columns: Ints) -> None:
-        tokens, self.gold, self._masks = part
+        tokens, self.gold, self.masks = part
         placement = place_weights(starts, columns, chain.n_columns, uses_of(tokens.ids, len(starts) - 1))
         self.numbers: Offsets = placement.numbers
         self.cells, self.size = placement.cells, placement.size
@@ -70,14 +70,14 @@ class Shard:
         self._gradient = np.empty(len(self.numbers), np.float32)
 
     def batch(self, chain: Chain, buffer: Floats) -> Batch:
-        return Batch(chain, self._work, self._design, buffer, self._masks, self.sequence_starts)
+        return Batch(chain, self._work, self._design, buffer, self.masks, self.sequence_starts)
 
     def weight_numbers(self) -> Offsets:
         return self.numbers
 
-    def gradient(self, chain: Chain, weights: Floats) -> Share:
+    def gradient(self, chain: Chain, weights: Floats, generative: bool = False) -> Share:
         buffer, scratch = _buffers(self.size)
         self._work.counts[:] = 0
         batch = self.batch(chain, buffer)
-        loss = shard_gradient(batch, self.gold, self.numbers, self.cells, weights, scratch, self._gradient)
+        loss = shard_gradient(batch, self.gold, generative, self.numbers, self.cells, weights, scratch, self._gradient)
         return Share(loss, self._gradient, self._work.counts)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from crftag import limits
-from crftag.corpus import even_ranges, sequence_range
+from crftag.corpus import small_parts
 from crftag.errors import LimitError
 from crftag.inference import Decoder
 from crftag.kernels.arrays import Floats, Ints, Longs, offsets_of
@@ -65,10 +65,7 @@ def all_pairs(topology: Topology, features: Flags) -> Pairs:
 def likely_pairs(model: Model, tokens: Tokens, workers: Workers) -> Pairs:
     """The pairs on transitions that are likely under the model's weights: what Mallet's `some-dense` adds."""
     decoder = Decoder(model, per_transition=True)
-    parts = even_ranges(tokens.sequence_starts, len(tokens.token_starts) // 8192 + 1)
-    likely = np.concatenate(
-        workers.map(lambda part: decoder.lattices(sequence_range(tokens, *part)).likely_transitions(), parts)
-    )
+    likely = np.concatenate(workers.map(lambda part: decoder.lattices(part).likely_transitions(), small_parts(tokens)))
     users, _ = np.nonzero(likely >= 0)
     pairs = pairs_used(tokens, len(model.features), model.topology, users, likely[likely >= 0])
     return pairs._replace(counts=np.zeros_like(pairs.counts))
