@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from crftag.cli import common
+from crftag.cli import common, inputs
 from crftag.cli.console import announce_compiling, progress_bar, say
 from crftag.files import check_outputs, replacing
 from crftag.options import Options
@@ -15,6 +15,8 @@ from crftag.progress import Progress
 
 @click.command("train")
 @common.model_file("Where to write the model.")
+@inputs.format_options
+@inputs.feature_options
 @common.training_options()
 @common.path_option("--report", help="Write the figures and the history of training as JSON.")
 @common.encoding
@@ -37,12 +39,13 @@ def command(
     \b
     Example:
       crftag train -m model.crf train.txt
+      crftag train -m model.crf --format conll --features ner train.conll
     """
+    reading = {name: settings.pop(name) for name in inputs.RECIPE_OPTIONS}
     started, options = time.perf_counter(), Options.of(**settings)
-    check_outputs([model_file, report], files)
+    check_outputs([model_file, report], [*files, reading["template"], *reading["lexicon"]])
     from crftag.alphabet import Alphabet
-    from crftag.reading import Reader, read_corpus
-    from crftag.recipe import Recipe
+    from crftag.reading import Reader, make_recipe, read_corpus
     from crftag.store.models import save_model
     from crftag.train.fit import fit
     from crftag.workers import Workers
@@ -54,9 +57,10 @@ def command(
             bar.set_description_str(f"iteration {step.iteration}, objective {step.objective:,.2f}", refresh=False)
             bar.update()
 
-        recipe = Recipe(default_label=options.default_label)
-        corpus = read_corpus(files, Reader(recipe, Alphabet(), grow=True), encoding, workers)
-        model, history = fit(corpus, recipe, options, workers, progress=None if bar is None else show)
+        recipe = make_recipe(default_label=options.default_label, encoding=encoding, **reading)
+        reader = Reader(recipe, Alphabet(), grow=True)
+        corpus = read_corpus(files, reader, encoding, workers)
+        model, history = fit(corpus, reader.recipe, options, workers, progress=None if bar is None else show)
     save_model(model, model_file)
     figures = dict(model.origin) | {"labels": len(model.labels), "features": len(model.features)}
     figures |= {"weights": model.n_weights, "seconds": time.perf_counter() - started}

@@ -1,15 +1,23 @@
 """A block cut into sequences, token lines and fields: what every format's reader starts from."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from crftag import limits
 from crftag.errors import InputError
 from crftag.formats.source import Block, check_text, long_line
-from crftag.kernels.arrays import Longs
-from crftag.kernels.scan import SPACE, Cuts, count_below, count_lines, scan
+from crftag.kernels.arrays import Floats, Longs, offsets_of
+from crftag.kernels.scan import SPACE, TABS, Cuts, count_below, count_lines, find_byte, scan, trim
 from crftag.kernels.strings import Strings
+from crftag.strings import take
+
+Flags = NDArray[np.bool_]
+
+
+def _flags_before(flags: Flags) -> Longs:
+    return offsets_of(flags.view(np.uint8))
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,18 +31,65 @@ class Rows:
     labels: Strings  # Empty if the block was read without labels.
     lines: Strings  # As typed, without the line end.
     line_numbers: Longs
+    token_field: int = 0  # Which of a token's fields is its own text.
+    values: Floats | None = None  # One for each field, if any is not 1.
+    block: Block | None = None  # Where the rows were read.
 
     def __len__(self) -> int:
         return len(self.line_numbers)
 
     @property
-    def words(self) -> Strings:
-        """Each token's own text: its first field."""
-        present = self.token_starts[1:] > self.token_starts[:-1]
+    def widths(self) -> Longs:
+        """How many fields each token has."""
+        return np.diff(self.token_starts)
+
+    def field(self, number: int) -> Strings:
+        """One field of each token, or an empty string where it has too few."""
+        places = self.token_starts[:-1] + number
+        present = places < self.token_starts[1:]
+        if present.all():
+            return take(self.fields, places)
         starts, ends = np.zeros((2, len(self)), np.uint32)
-        first = self.token_starts[:-1][present]
-        starts[present], ends[present] = self.fields.starts[first], self.fields.ends[first]
+        _, starts[present], ends[present] = take(self.fields, places[present])
         return Strings(self.fields.data, starts, ends)
+
+    @property
+    def words(self) -> Strings:
+        """Each token's own text."""
+        return self.field(self.token_field)
+
+    @property
+    def sequences(self) -> Longs:
+        """The sequence of each token."""
+        return np.arange(len(self.sequence_starts) - 1).repeat(np.diff(self.sequence_starts))
+
+    def select(self, kept: Flags) -> "Rows":
+        """The flagged rows of those read without labels or values. No sequence is left empty."""
+        if kept.all():
+            return self
+        starts = _flags_before(kept)[self.sequence_starts]
+        return replace(
+            self,
+            fields=take(self.fields, kept.repeat(self.widths)),
+            token_starts=offsets_of(self.widths[kept]),
+            sequence_starts=starts[np.diff(starts, prepend=-1) > 0],
+            lines=take(self.lines, kept),
+            line_numbers=self.line_numbers[kept],
+        )
+
+    def keeping(self, kept: Flags) -> "Rows":
+        """The rows with only the flagged fields."""
+        if kept.all():
+            return self
+        values = None if self.values is None else self.values[kept]
+        token_starts = _flags_before(kept)[self.token_starts]
+        return replace(self, fields=take(self.fields, kept), token_starts=token_starts, values=values)
+
+    def without(self, places: Longs) -> "Rows":
+        """The rows without the fields at some places in `fields`."""
+        kept = np.ones(len(self.fields.starts), bool)
+        kept[places] = False
+        return self.keeping(kept)
 
     def error(self, message: str, token: int) -> InputError:
         """An error that names the file and line of a token."""
@@ -66,4 +121,28 @@ def cut(block: Block, mode: int, labelled: bool) -> Rows:
         labels=Strings(data, label_starts[: n * labelled], label_ends[: n * labelled]),
         lines=Strings(data, line_starts[:n], line_ends[:n]),
         line_numbers=numbers[:n],
+        block=block,
     )
+
+
+def cut_at_tabs(block: Block) -> Rows:
+    """Fields that may be empty or hold spaces. Spaces around a field, and empty fields that end a line, are padding."""
+    rows = cut(block, TABS, labelled=False)
+    trim(rows.fields)
+    filled = _flags_before(rows.fields.ends > rows.fields.starts)
+    return rows.keeping(filled[:-1] < filled[rows.token_starts[1:]].repeat(rows.widths))
+
+
+def starting_with(strings: Strings, prefix: bytes) -> Flags:
+    """Which of the strings start with a short prefix."""
+    found: Flags = (strings.data[strings.starts] == prefix[0]) & (strings.ends - strings.starts >= len(prefix))
+    likely = np.flatnonzero(found)
+    found[likely] = (strings.data[strings.starts[likely, None] + np.arange(len(prefix))] == list(prefix)).all(axis=1)
+    return found
+
+
+def holding(strings: Strings, character: str) -> Flags:
+    """Which of the strings hold an ASCII character."""
+    found = np.empty(len(strings.starts), np.uint8)
+    find_byte(strings, ord(character), found)
+    return found.view(bool)

@@ -154,3 +154,8 @@ def read_blocks(paths: Iterable[StrPath], encoding: str = "utf-8", block_size: i
         with opened(path) as file:
             source = file if codec.name in ("utf-8", "utf-8-sig") else _Recoder(file, name, codec)
             yield from _cut(source.readinto, name, block_size)
+
+
+def read_text(path: StrPath, encoding: str = "utf-8") -> str:
+    """The whole of a file that is small enough to hold."""
+    return "".join(map(check_text, read_blocks([path], encoding)))

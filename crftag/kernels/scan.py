@@ -9,7 +9,8 @@ import numpy as np
 
 from crftag.kernels.arrays import Bytes, Ints, Longs, Offsets
 from crftag.kernels.jit import inline, kernel
-from crftag.kernels.simd import Word, bytes_below, count_bits, load_word, lowest_bit
+from crftag.kernels.simd import Word, bytes_below, count_bits, load_word, lowest_bit, signed
+from crftag.kernels.strings import Strings
 
 TAB, LF, CR, SPACE = 9, 10, 13, 32
 
@@ -135,6 +136,29 @@ def scan(data: Bytes, size: int, line: int, mode: int, labelled: int, cuts: Cuts
         n_sequences += 1
         cuts.sequence_starts[n_sequences] = n_tokens
     cuts.counts[0], cuts.counts[1], cuts.counts[2] = n_tokens, n_sequences, longest
+
+
+@kernel
+def trim(strings: Strings) -> None:
+    """Move the ends of each string past any spaces and tabs."""
+    data, starts, ends = strings
+    for i in range(len(starts)):
+        start, end = signed(starts[i]), signed(ends[i])
+        while start < end and (data[end - 1] == SPACE or data[end - 1] == TAB):
+            end -= 1
+        while start < end and (data[start] == SPACE or data[start] == TAB):
+            start += 1
+        starts[i], ends[i] = start, end
+
+
+@kernel
+def find_byte(strings: Strings, byte: int, found: Bytes) -> None:
+    """Write whether each string holds a byte."""
+    for i in range(len(found)):
+        at, end = signed(strings.starts[i]), signed(strings.ends[i])
+        while at + 64 < end and not _equal(strings.data, at, byte):
+            at += 64
+        found[i] = lowest_bit(_equal(strings.data, at, byte)) < min(end - at, 64)
 
 
 @kernel

@@ -1,0 +1,105 @@
+"""The distinct words of a column, and what template macros make of each."""
+
+import unicodedata
+from functools import cached_property
+
+import numpy as np
+
+from crftag.alphabet import Alphabet
+from crftag.features import patterns
+from crftag.kernels.arrays import Longs, Offsets, offsets_of
+from crftag.kernels.strings import Strings
+from crftag.kernels.words import Pattern, match
+from crftag.strings import buffer
+
+_CATEGORIES = {
+    "Lu": patterns.UPPER,
+    "Lt": patterns.UPPER,
+    "Ll": patterns.LOWER,
+    "L": patterns.CASELESS,
+    "M": patterns.CASELESS,
+    "Nd": patterns.DIGIT,
+    "P": patterns.PUNCTUATION,
+    "S": patterns.PUNCTUATION,
+}
+_SHAPES = {patterns.UPPER: "X", patterns.LOWER: "x", patterns.CASELESS: "a", patterns.DIGIT: "d"}
+
+# By code point, filled as characters are met. Threads can only write the same values, and write the kind last.
+_kinds = np.zeros(0x110000, np.uint8)
+_lower, _shape = np.zeros((2, 0x110000), np.uint32)
+
+
+def _learn(codes: Offsets) -> None:
+    for code in set(codes.tolist()):
+        character = chr(code)
+        category, other = unicodedata.category(character), patterns.SPACE if character.isspace() else patterns.OTHER
+        kind = _CATEGORIES.get(category) or _CATEGORIES.get(category[0], other)
+        _lower[code], _shape[code] = ord(character.lower()[0]), ord(_SHAPES.get(kind, character))
+        _kinds[code] = kind
+
+
+class Text:
+    """Characters as UTF-8, from which strings are cut without copying. A feature name holds no space, so `_` does."""
+
+    def __init__(self, codes: Offsets) -> None:
+        encoded = str(np.where(codes <= ord(" "), ord("_"), codes).data, "utf-32-le").encode()
+        self._data = buffer(encoded)
+        self._places = None
+        if len(encoded) > len(codes):
+            self._places = np.flatnonzero(self._data[: len(encoded) + 1] >> 6 != 2)
+
+    def cut(self, starts: Longs, ends: Longs) -> Strings:
+        """The strings between these characters."""
+        if self._places is not None:
+            starts, ends = self._places[starts], self._places[ends]
+        return Strings(self._data, starts.astype(np.uint32), ends.astype(np.uint32))
+
+
+class Vocabulary:
+    """Token t is the word `numbers[t]`. Each method gives one result for each word."""
+
+    def __init__(self, tokens: Strings) -> None:
+        distinct = Alphabet()
+        self.numbers = distinct.add(tokens)
+        text, lengths = distinct.arrays()
+        self._codes = np.frombuffer(str(text.data, "utf-8").encode("utf-32-le"), np.uint32)
+        self._starts = offsets_of(lengths)
+        if len(self._codes) < len(text):
+            self._starts -= np.searchsorted(np.flatnonzero(text >> 6 == 2), self._starts)
+        self._kinds = _kinds.take(self._codes)
+        if not self._kinds.all():
+            _learn(self._codes[self._kinds == 0])
+            self._kinds = _kinds.take(self._codes)
+
+    @cached_property
+    def _typed(self) -> Text:
+        return Text(self._codes)
+
+    @cached_property
+    def _folded(self) -> Text:
+        return Text(_lower.take(self._codes))
+
+    def words(self, fold: bool = False) -> Strings:
+        return (self._folded if fold else self._typed).cut(self._starts[:-1], self._starts[1:])
+
+    def spans(self, pattern: Pattern) -> Longs:
+        """Two rows: where the first match starts and ends, or -1."""
+        spans, masks = np.empty((2, len(self._starts) - 1), np.int64), np.empty((2, len(self._codes) + 1), np.int64)
+        match(pattern, self._codes, self._kinds, self._starts, masks, spans)
+        return spans
+
+    def matches(self, pattern: Pattern, fold: bool = False) -> Strings:
+        """The first match, or an empty string."""
+        return (self._folded if fold else self._typed).cut(*np.maximum(self.spans(pattern), 0))
+
+    def shapes(self, longest_run: int) -> Strings:
+        """Each letter as X, x or a, and each digit as d, with runs of one character cut short."""
+        codes, fresh = _shape.take(self._codes), np.ones(len(self._codes) + 1, bool)
+        fresh[1:-1] = codes[1:] != codes[:-1]
+        fresh[self._starts] = True
+        kept = fresh.copy()
+        for back in range(1, longest_run):
+            kept[back:] |= fresh[:-back]
+        places = np.flatnonzero(kept)
+        starts = np.searchsorted(places, self._starts)
+        return Text(codes[places[:-1]]).cut(starts[:-1], starts[1:])

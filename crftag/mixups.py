@@ -1,0 +1,163 @@
+"""Notice input that is not what the command takes it for. What may be valid gets a warning; the rest is refused."""
+
+import re
+import warnings
+from collections.abc import Sequence
+
+import numpy as np
+
+from crftag import limits
+from crftag.corpus import Corpus
+from crftag.errors import CrftagWarning, InputError, quote
+from crftag.formats.conll import SPAN_LABEL
+from crftag.formats.rows import Rows
+from crftag.formats.source import Block
+from crftag.kernels.strings import Strings
+from crftag.recipe import Recipe
+from crftag.strings import take, unpack
+
+SAMPLE = 1000
+"""The tokens at the start of the training data by which its first column is judged."""
+
+_HEAD = 1 << 13
+
+
+def warn(problem: InputError) -> None:
+    warnings.warn(str(problem), CrftagWarning, stacklevel=3)
+
+
+def check_start(block: Block, recipe: Recipe) -> None:
+    """Refuse a file whose first bytes show that it is something else."""
+    head = block.data[: min(block.size, _HEAD)].tobytes()
+    if head.startswith((b"\x89crftag", b"\xac\xed\x00\x05", "\x89crftag".encode(), "\xac\xed\x00\x05".encode())):
+        raise InputError("is a model, not data; name the model with -m, and the data after it", block.name)
+    if head.startswith(b"\x1f\x8b"):
+        raise InputError("is compressed; give it a name that ends in .gz, or unzip it", block.name)
+    if recipe.format == "conllu" or recipe.token_column or recipe.mallet_splitting:
+        return
+    lines = head.decode("utf-8-sig", "replace").strip().splitlines()
+    first = next((line for line in lines if not line.startswith("#")), "").split("\t")
+    if len(first) == 10 and first[0].partition("-")[0] == "1" and (first[6].isdigit() or first[6] == "_"):
+        raise InputError(f"is CoNLL-U, not the {recipe.format} format; give --format conllu", block.name)
+    if recipe.format != "conll" and lines and lines[0].startswith(("# newdoc", "# sent_id =", "# text =")):
+        raise InputError(f"has comments, which the {recipe.format} format has not; give --format conll", block.name, 1)
+
+
+def _first(strings: Strings, count: int) -> list[str]:
+    return unpack(take(strings, slice(count)))
+
+
+def is_prose(rows: Rows) -> bool:
+    """Whether most of the first lines are running text."""
+    lines = take(rows.lines, slice(20))
+    heads = [lines.data[start : min(end, start + 400)].tobytes() for start, end in zip(lines.starts, lines.ends)]
+    words = [word for head in heads for word in head.decode(errors="ignore").split()]
+    lower = sum(word.strip(".,;:!?\"'()").isalpha() and word.islower() for word in words)
+    punctuated = any(word[-1] in ".,!?" and (len(word) > 1 or word == words[-1]) for word in words)
+    return len(words) >= 3 * len(heads) > 0 and lower >= 0.4 * len(words) and punctuated and not _share_last(heads)
+
+
+def _share_last(lines: Sequence[bytes]) -> bool:
+    """Whether lines end as rows do, with one of a few labels or features, and not with a word or a full stop."""
+    lasts = [line.split()[-1] for line in lines if line.split()]
+    return len(lasts) > 3 and 2 * len(set(lasts)) <= len(lasts) and not any(last[-1:] in b".!?" for last in lasts)
+
+
+def _are_spans(names: Sequence[str]) -> bool:
+    return all(map(SPAN_LABEL.fullmatch, names)) and any(name != "O" for name in names)
+
+
+def _label_first(name: str) -> InputError:
+    return InputError(
+        "the label seems to come first on each line, not last; give --format crfsuite, or --label-column 0", name
+    )
+
+
+def check_layout(rows: Rows, recipe: Recipe) -> None:
+    """Refuse a file whose first lines are laid out in another way than the recipe says."""
+    count = min(len(rows), 50)
+    if count < 3 or recipe.format not in ("mallet", "conll") or recipe.mallet_splitting:
+        return
+    lines, words = [line.split() or [""] for line in _first(rows.lines, count)], _first(rows.words, count)
+    widths, lasts = {len(fields) for fields in lines}, [fields[-1] for fields in lines]
+    places = np.arange(count) - rows.sequence_starts[rows.sequences[:count]] + 1
+    if recipe.format == "conll" and min(widths) > 2 and count > 5 and words == [str(place) for place in places]:
+        message = "the token column only numbers the tokens; give --token-column and --label-column, counted from 0"
+        raise rows.error(message, 0)
+    if not recipe.fewest_columns:
+        return
+    if min(widths) > 1 and _are_spans(words) and not any(map(SPAN_LABEL.fullmatch, lasts)) and recipe.label_column:
+        raise _label_first(rows.name)
+    if recipe.format == "mallet" and recipe.fields_are_features:
+        narrow = len(widths) == 1 and 1 < max(widths) <= min(recipe.fewest_columns - 3, 4)
+        if narrow and all(map(SPAN_LABEL.fullmatch, lasts)):
+            raise InputError(
+                f"has {max(widths)} columns, but the model was trained on lines of {recipe.fewest_columns} fields"
+                " or more; give it the same features, or train with --format conll --features ner",
+                rows.name,
+            )
+    elif recipe.format == "conll" and min(widths) > recipe.most_columns:  # noqa: SIM102
+        if all("=" in "".join(fields[1:]) for fields in lines):
+            raise InputError("holds features, but the model reads columns; give those, or --format mallet", rows.name)
+
+
+def doubt(rows: Rows, recipe: Recipe, n_made: int, n_known: int) -> InputError | None:
+    """Why the labels of a file's first rows may mean nothing, given how many of their features the model knows."""
+    if not recipe.prose and is_prose(rows) and n_known < 0.95 * n_made + (recipe.fewest_columns > 0) * n_made:
+        return InputError("looks like prose, but each line is read as one token; use 'crftag ner' for text", rows.name)
+    if n_made >= 4 and n_known < 0.1 * n_made:
+        return InputError(
+            f"the model knows {n_known:,} of the first {n_made:,} features; check that they are made as in training",
+            rows.name,
+        )
+    return None
+
+
+def _seem_open_ended(names: Sequence[str], counts: Sequence[int]) -> bool:
+    """Whether new labels keep coming, as words and features do. Numbered and upper-case names count as labels."""
+    families: dict[str, int] = {}
+    for name, count in zip(names, counts):
+        if name != name.upper() or not name.isascii() or "=" in name:
+            family = re.sub(r"^[BIESLU]-.*|\d+", "", name)
+            families[family] = families.get(family, 0) + count
+    once, n_tokens = sum(count == 1 for count in families.values()), sum(counts)
+    if once >= 5 and 2 * once > n_tokens and all("=" in name for name in names):
+        return True
+    return (once >= 25 and 10 * once > n_tokens) or len(families) > limits.LABELS
+
+
+def check_labels(corpus: Corpus, recipe: Recipe, words: Sequence[str], widest: int) -> None:
+    """Refuse labels that are not labels. `words` are the first tokens, and `widest` the most fields that any has."""
+    if recipe.mallet_splitting:
+        return
+    names, name = corpus.label_names, ", ".join(corpus.file_names)
+    if not widest:
+        raise InputError("the label column is missing; put a space or tab and a label after each token", name)
+    if recipe.format == "conllu" and names == ("_",):
+        raise InputError(f"the label column, {recipe.label_column}, is empty; give another --label-column", name)
+    if recipe.format != "crfsuite" and recipe.label_column >= 0:
+        return
+    open_ended = _seem_open_ended(names, np.bincount(corpus.labels).tolist())
+    n_first, n_last = len(set(words)), len(set(corpus.labels[: len(words)].tolist()))
+    if recipe.format != "crfsuite" and not _are_spans(names):  # noqa: SIM102
+        if (_are_spans(words) and n_last >= n_first) or (open_ended and 1 < n_first < n_last / 2):
+            raise _label_first(name)
+    if open_ended:
+        where = "first" if recipe.format == "crfsuite" else "last"
+        raise InputError(
+            f"the label column seems to be missing: the {where} field has {len(names):,} values in"
+            f" {len(corpus.labels):,} lines, such as {quote(names[-1])}; put a label {where} on each line, or check"
+            " --format",
+            name,
+        )
+
+
+def warn_of_rare_labels(corpus: Corpus) -> None:
+    """A line that has lost its label makes a label of its last feature."""
+    once = np.flatnonzero(np.bincount(corpus.labels) == 1).tolist()
+    once = [label for label in once if "|" not in corpus.label_names[label] and corpus.label_names[label] != "?"]
+    if once and len(corpus.labels) >= 4 * len(corpus.label_names):
+        token = (corpus.labels == once[0]).argmax()
+        others = f" (as do {len(once) - 1:,} more)" * (len(once) > 1)
+        name = quote(corpus.label_names[once[0]])
+        warn(corpus.error(f"the label {name} occurs only once{others}; check that this line has its label", token))
