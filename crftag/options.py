@@ -34,8 +34,12 @@ class Options:
     iterations: int | None = _option(
         None, int, "The most iterations. Default: 1000; for sgd and perceptron, 5 to 100.", (*ITERATIVE, "hmm")
     )
-    tolerance: float = _option(
-        1e-3, float, "Stop once the objective seems this near its optimum, relatively.", (*BATCH, "hmm")
+    tolerance: float | None = _option(
+        None,
+        float,
+        "Stop once the objective seems this near its optimum, relatively. Default: 0.001; with --orders, near enough "
+        "to end below Mallet's objective.",
+        (*BATCH, "hmm"),
     )
     orders: tuple[int, ...] | None = _option(
         None, tuple, "Use Mallet's model, with features on these label n-grams: 1, 0,1, 0,1,2...", ITERATIVE

@@ -16,6 +16,19 @@ class Progress(NamedTuple):
 Listener = Callable[[Progress], None]
 
 
+TOLERANCE = 1e-3
+
+
+def mallet_tolerance(n_tokens: int, variance: float) -> float:
+    """A tolerance that ends below Mallet's objective.
+
+    Mallet stops when one iteration gains little. That is further from the optimum the worse the problem is conditioned,
+    and conditioning worsens with the amount of data and the prior's variance: from 0.02% on hundreds of tokens to 1% on
+    hundreds of thousands.
+    """
+    return min(max(1e-9 * n_tokens * min(variance, 10), 1e-5), 3e-3)
+
+
 def converged(objectives: Sequence[float], tolerance: float) -> bool:
     """Whether what is left to gain is, by a cautious estimate, within `tolerance` of the objective."""
     window = max(3, len(objectives) // 8)

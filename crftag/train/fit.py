@@ -12,7 +12,7 @@ from crftag.errors import OptionError
 from crftag.kernels.arrays import Floats
 from crftag.model import Model
 from crftag.options import Options
-from crftag.progress import Listener, Progress, converged
+from crftag.progress import TOLERANCE, Listener, Progress, converged, mallet_tolerance
 from crftag.recipe import Recipe
 from crftag.train import induction
 from crftag.train.batch import batch_steps
@@ -51,6 +51,7 @@ def run(steps: Steps, shape: Model, options: Options, progress: Listener | None,
     """Draw steps until one of the stopping rules is met."""
     started, history, objectives = time.perf_counter(), list[Progress](), list[float]()
     stop, best, best_weights = "converged", None, None
+    tolerance = TOLERANCE if options.tolerance is None else options.tolerance
     for iteration, (objective, x) in enumerate(steps):
         weights = x[: len(shape.weights)]
         score = judge(replace(shape, weights=weights)) if judge and iteration else None
@@ -60,7 +61,7 @@ def run(steps: Steps, shape: Model, options: Options, progress: Listener | None,
             progress(history[-1])
         if score is not None and (best is None or score >= (best.dev_score or 0)):
             best, best_weights = history[-1], weights.copy()
-        if options.uses("tolerance") and converged(objectives, options.tolerance):
+        if options.uses("tolerance") and converged(objectives, tolerance):
             break
         if best and iteration - best.iteration >= max(_PATIENCE, best.iteration // 2):
             stop = "held-out score stopped improving"
@@ -102,6 +103,8 @@ def fit(
     problem = pose(corpus, recipe, options, workers, init)
     if options.iterations is None and options.algorithm in ("sgd", "perceptron"):
         options = replace(options, iterations=passes(problem))
+    if options.tolerance is None and problem.model.topology.start_label is not None:
+        options = replace(options, tolerance=mallet_tolerance(len(problem.gold), options.gaussian_variance))
     outcome = run(TRAINERS[options.algorithm](problem, options, workers), problem.model, options, progress, judge)
     model = replace(problem.model, weights=outcome.weights)
     if options.l1:
