@@ -1,6 +1,5 @@
 """Choose a model's labels and transitions from the data and the options."""
 
-import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -10,6 +9,7 @@ from crftag.kernels.arrays import Ints, Longs
 from crftag.options import Options
 from crftag.spans import Scheme
 from crftag.topology import Flags, Topology, check_size
+from crftag.train.patterns import compile_java
 
 
 def choose_labels(names: Sequence[str], options: Options, old: Topology | None) -> tuple[str, ...]:
@@ -22,9 +22,9 @@ def choose_labels(names: Sequence[str], options: Options, old: Topology | None) 
 
 def _matching(pattern: str, option: str, firsts: Sequence[str], seconds: Sequence[str]) -> Flags:
     try:
-        matches = re.compile(pattern, re.ASCII).fullmatch
-    except (re.error, ValueError, OverflowError) as error:
-        raise OptionError(f"{option} is not a valid regular expression ({error}); correct it") from None
+        matches = compile_java(pattern, set("".join([",", *firsts, *seconds]))).fullmatch
+    except ValueError as error:
+        raise OptionError(f"{option} is not a valid Java regular expression ({error}); correct it") from None
     return np.array([[matches(f"{a},{b}") is not None for b in seconds] for a in firsts])
 
 
