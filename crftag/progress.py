@@ -16,23 +16,23 @@ class Progress(NamedTuple):
 Listener = Callable[[Progress], None]
 
 
-TOLERANCE = 1e-3
+def default_tolerance(n_tokens: int, variance: float, mallet: bool) -> float:
+    """0.1%, and less on little data, where the estimate is less sure and iterations cost next to nothing.
 
-
-def mallet_tolerance(n_tokens: int, variance: float) -> float:
-    """A tolerance that ends below Mallet's objective.
-
-    Mallet stops when one iteration gains little. That is further from the optimum the worse the problem is conditioned,
-    and conditioning worsens with the amount of data and the prior's variance: from 0.02% on hundreds of tokens to 1% on
-    hundreds of thousands.
+    Mallet's model must end below Mallet's own objective. Mallet stops when one iteration gains little, which is further
+    from the optimum with more data and a weaker prior: from 0.02% on hundreds of tokens to 1% on hundreds of thousands.
     """
-    return min(max(1e-9 * n_tokens * min(variance, 10), 1e-5), 3e-3)
+    return min(max(1e-9 * n_tokens * (min(variance, 10) if mallet else 10), 1e-5), 3e-3 if mallet else 1e-3)
 
 
 def converged(objectives: Sequence[float], tolerance: float) -> bool:
-    """Whether what is left to gain is, by a cautious estimate, within `tolerance` of the objective."""
-    window = max(3, len(objectives) // 8)
+    """Whether what is left to gain seems to be within `tolerance` of the objective.
+
+    The gains over the last two sixths of the run are extended as a geometric series, and its sum is doubled for safety.
+    """
+    window = max(5, len(objectives) // 6)
     if len(objectives) <= 2 * window:
         return False
-    earlier, before, now = objectives[-1 - 2 * window], objectives[-1 - window], objectives[-1]
-    return before - now <= tolerance * abs(now) and earlier - before <= 8 * tolerance * abs(now)
+    first, middle, last = objectives[-1 - 2 * window :: window]
+    earlier, later = first - middle, middle - last
+    return later <= 0 or (later < earlier and 2 * later * max(later / (earlier - later), 0.4) <= tolerance * abs(last))

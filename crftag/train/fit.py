@@ -12,7 +12,7 @@ from crftag.errors import OptionError
 from crftag.kernels.arrays import Floats
 from crftag.model import Model
 from crftag.options import Options
-from crftag.progress import TOLERANCE, Listener, Progress, converged, mallet_tolerance
+from crftag.progress import Listener, Progress, converged, default_tolerance
 from crftag.recipe import Recipe
 from crftag.train import induction
 from crftag.train.batch import batch_steps
@@ -47,11 +47,13 @@ class Outcome:
     stop: str
 
 
-def run(steps: Steps, shape: Model, options: Options, progress: Listener | None, judge: Judge | None = None) -> Outcome:
+def run(steps: Steps, problem: Problem, options: Options, progress: Listener | None, judge: Judge | None = None) -> Outcome:
     """Draw steps until one of the stopping rules is met."""
     started, history, objectives = time.perf_counter(), list[Progress](), list[float]()
-    stop, best, best_weights = "converged", None, None
-    tolerance = TOLERANCE if options.tolerance is None else options.tolerance
+    shape, stop, best, best_weights = problem.model, "converged", None, None
+    tolerance = options.tolerance
+    if tolerance is None:
+        tolerance = default_tolerance(len(problem.gold), options.gaussian_variance, shape.topology.start_label is not None)
     for iteration, (objective, x) in enumerate(steps):
         weights = x[: len(shape.weights)]
         score = judge(replace(shape, weights=weights)) if judge and iteration else None
@@ -80,7 +82,7 @@ def _induced(
     for _ in range(induction.ROUNDS):
         problem = pose(corpus, recipe, brief, workers, model)
         model = replace(
-            problem.model, weights=run(batch_steps(problem, brief, workers), problem.model, brief, progress).weights
+            problem.model, weights=run(batch_steps(problem, brief, workers), problem, brief, progress).weights
         )
         model = induction.induce(model, problem, options, workers)
     return model
@@ -103,9 +105,7 @@ def fit(
     problem = pose(corpus, recipe, options, workers, init)
     if options.iterations is None and options.algorithm in ("sgd", "perceptron"):
         options = replace(options, iterations=passes(problem))
-    if options.tolerance is None and problem.model.topology.start_label is not None:
-        options = replace(options, tolerance=mallet_tolerance(len(problem.gold), options.gaussian_variance))
-    outcome = run(TRAINERS[options.algorithm](problem, options, workers), problem.model, options, progress, judge)
+    outcome = run(TRAINERS[options.algorithm](problem, options, workers), problem, options, progress, judge)
     model = replace(problem.model, weights=outcome.weights)
     if options.l1:
         model = model.keeping(model.feature_weights != 0)

@@ -22,7 +22,7 @@ from crftag.workers import Workers
 _RUN = 64  # The most sequences between changes to the transitions.
 _SHRINKS = 8  # Steps of the prior in each pass.
 _RATE = 0.3
-_MARGIN = 2.0  # By how many updates the perceptron wants each gold label to win.
+_MARGIN = 0.5  # By how many updates the perceptron wants each gold label to win.
 
 
 def passes(problem: Problem) -> int:
