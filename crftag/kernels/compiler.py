@@ -11,39 +11,66 @@ import numba
 import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, types
-from numba.core.datamodel import models
-from numba.extending import intrinsic, register_model
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Flags, compile_extra
+from numba.core.compiler_lock import global_compiler_lock
+from numba.core.registry import cpu_target
+from numba.core.typing.templates import AbstractTemplate
+from numba.extending import intrinsic
 
 from crftag.kernels import lowering, objects
 
 # No fastmath: forbidden transitions score -inf, and sums must not depend on how the compiler orders them.
-OPTIONS = {"nogil": True, "_nrt": False, "error_model": "numpy", "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+OPTIONS = {
+    "nopython": True,
+    "_nrt": False,
+    "error_model": "numpy",
+    "no_cpython_wrapper": True,
+    "no_cfunc_wrapper": True,
+}
 
 _WORD = ir.IntType(64)
 _C_LIBRARY = {"exp", "expf", "log", "logf", "log2", "log10", "log1p", "pow", "powf", "sqrt", "sqrtf"}
 _FLUSH_DENORMALS = 0x8040
 
 
-class Callee(types.Dispatcher):  # type: ignore[misc]
-    """A kernel that is compiled once for all ints, where Numba would compile it for each constant and width."""
+class _Unfinished(JITCodeLibrary):  # type: ignore[misc]
+    """One function's LLVM code, only ever linked into others. Optimising and emitting each would triple the work."""
 
-    def get_call_type(self, context: Any, args: Any, kws: Any) -> Any:
-        plain = [types.unliteral(argument) for argument in args]
-        widened = [types.int64 if isinstance(t, types.Integer) and t != types.uint64 else t for t in plain]
-        return super().get_call_type(context, tuple(widened), kws)
+    def _optimize_functions(self, module: Any) -> None:
+        module.data_layout = self._final_module.data_layout
 
+    def _optimize_final_module(self) -> None:
+        pass
 
-register_model(Callee)(models.OpaqueModel)
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
 
 
 @cache
-def _dispatcher(function: Callable[..., Any], inlined: bool) -> Any:
-    return numba.njit(**OPTIONS, forceinline=inlined)(function)
+def _compiled(function: Callable[..., Any], inlined: bool, kinds: tuple[Any, ...]) -> Any:
+    typing, target, flags = cpu_target.typing_context, cpu_target.target_context, Flags()
+    cpu_target.options.parse_as_flags(flags, OPTIONS | {"forceinline": inlined})
+    flags.no_compile = True
+    library = _Unfinished(target.codegen(), function.__name__)
+    compiled = compile_extra(typing, target, function, kinds, None, flags, {}, library)
+    target.insert_user_function(function, compiled.fndesc, [library])
+    return compiled
 
 
+@cache
 def callee(function: Callable[..., Any], inlined: bool) -> Any:
-    """The Numba type of a kernel."""
-    return Callee(_dispatcher(function, inlined))
+    """The Numba type of a kernel. It is compiled once for all ints, not for each constant and width."""
+
+    class Template(AbstractTemplate):  # type: ignore[misc]
+        key = staticmethod(function)
+
+        def generic(self, args: Any, _: Any) -> Any:
+            plain = [types.unliteral(argument) for argument in args]
+            kinds = tuple(types.int64 if isinstance(t, types.Integer) and t != types.uint64 else t for t in plain)
+            return _compiled(function, inlined, kinds).signature
+
+    return types.Function(Template)
 
 
 def _type_of(argument: Any) -> Any:
@@ -88,9 +115,8 @@ def _entry(kernel: Any, kind: Any, has_result: bool) -> Any:
     def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
         words = (_word_at(builder, arguments[0], index) for index in count())
         values = [_unpack(context, builder, item, words) for item in kind]
-        function = kernel._numba_type_
-        signature = function.get_call_type(context.typing_context, tuple(kind), {})
-        compiled = function.dispatcher.overloads[signature.args]
+        compiled = _compiled(kernel.function, kernel.inlined, tuple(kind))
+        signature = compiled.signature
         context.add_linking_libs([compiled.library])
         saved, flushing = (cgutils.alloca_once_value(builder, cgutils.int32_t(0)) for _ in range(2))
         _float_control(builder, "st", saved)
@@ -103,23 +129,24 @@ def _entry(kernel: Any, kind: Any, has_result: bool) -> Any:
         return context.cast(builder, result, signature.return_type, types.float64) if has_result else ir.DoubleType()(0)
 
     run = intrinsic(lambda _, address: (types.float64(address), generate))
-    return numba.njit((types.int64,), **OPTIONS)(lambda address: run(address))
+    return _compiled(lambda address: run(address), False, (types.int64,))
 
 
 def object_code(kernel: Any, arguments: tuple[Any, ...], has_result: bool, symbol: str) -> bytes:
     """Object code whose one public function, `symbol`, is `status(double *result, void **error, words)`."""
-    entry = _entry(kernel, types.Tuple([_type_of(argument) for argument in arguments]), has_result)
-    (signature,) = entry.signatures
-    module = llvm.parse_assembly(entry.inspect_llvm(signature))
-    module.get_function(entry.overloads[signature].fndesc.mangled_name).name = symbol
+    with global_compiler_lock:
+        entry = _entry(kernel, types.Tuple([_type_of(argument) for argument in arguments]), has_result)
+        entry.library.finalize()
+        module = llvm.parse_assembly(entry.library.get_llvm_str())
+    module.get_function(entry.fndesc.mangled_name).name = symbol
     for value in [*module.functions, *module.global_variables]:
         if not value.is_declaration and value.name != symbol and not value.name.startswith("llvm."):
             value.linkage = "internal"
     machine = objects.target_machine()
-    passes = llvm.create_new_module_pass_manager()
-    passes.add_global_dead_code_eliminate_pass()
-    passes.add_dead_arg_elimination_pass()
-    passes.run(module, llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options()))
+    tuning = llvm.create_pipeline_tuning_options(speed_level=3)
+    tuning.loop_vectorization, tuning.loop_unrolling = True, False  # Most loops are a few vectors long.
+    passes = llvm.create_pass_builder(machine, tuning)
+    passes.getModulePassManager().run(module, passes)
     needed = {value.name for value in [*module.functions, *module.global_variables] if value.is_declaration}
     if foreign := {name for name in needed - _C_LIBRARY if not name.startswith("llvm.")}:
         raise TypeError(f"kernel {kernel.__name__} needs Numba's runtime for {sorted(foreign)}")
