@@ -47,13 +47,17 @@ class Outcome:
     stop: str
 
 
-def run(steps: Steps, problem: Problem, options: Options, progress: Listener | None, judge: Judge | None = None) -> Outcome:
+def run(
+    steps: Steps, problem: Problem, options: Options, progress: Listener | None, judge: Judge | None = None
+) -> Outcome:
     """Draw steps until one of the stopping rules is met."""
     started, history, objectives = time.perf_counter(), list[Progress](), list[float]()
     shape, stop, best, best_weights = problem.model, "converged", None, None
     tolerance = options.tolerance
     if tolerance is None:
-        tolerance = default_tolerance(len(problem.gold), options.gaussian_variance, shape.topology.start_label is not None)
+        tolerance = default_tolerance(
+            len(problem.gold), options.gaussian_variance, shape.topology.start_label is not None
+        )
     for iteration, (objective, x) in enumerate(steps):
         weights = x[: len(shape.weights)]
         score = judge(replace(shape, weights=weights)) if judge and iteration else None
