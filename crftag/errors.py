@@ -33,6 +33,17 @@ class LimitError(CrftagError):
     """A job past a stated limit, or too large for the available memory."""
 
 
+class ClusterError(CrftagError):
+    """A Dask cluster that cannot be reached, or cannot finish the job."""
+
+
+class MissingExtra(CrftagError, ImportError):
+    """An optional dependency that is not installed."""
+
+    def __init__(self, extra: str) -> None:
+        super().__init__(f"this needs crftag[{extra}]; in crftag's source folder, run: pip install '.[{extra}]'")
+
+
 class CrftagWarning(UserWarning):
     """Input that is valid, but probably not what was meant."""
 

@@ -17,6 +17,7 @@ FEATURES = 200_000_000
 FEATURE_BYTES = (1 << 32) - 64
 WEIGHTS = 1 << 30
 WEIGHT = 1e30  # The size of one weight: sums of many must stay finite in float32.
+VALUE = 1e12  # The size of a feature's value.
 N_BEST = 10_000
 THREADS = 1024
 

@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import chain
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -187,8 +188,10 @@ def gather(parts: Iterable[Rows], reader: Reader) -> Corpus:
     )
 
 
-def read_corpus(paths: Sequence[StrPath], reader: Reader, encoding: str, workers: Workers) -> Corpus:
-    """The labelled sequences of some files. Labels that cannot be meant as labels are refused."""
+def read_corpus(
+    paths: Sequence[StrPath], reader: Reader, encoding: str, workers: Workers, more: Iterable[Rows] = ()
+) -> Corpus:
+    """The labelled sequences of some files, then `more`. Labels that cannot be meant as labels are refused."""
     words, widest = list[str](), 0
 
     def watched(parts: Iterable[Rows]) -> Iterator[Rows]:
@@ -201,7 +204,7 @@ def read_corpus(paths: Sequence[StrPath], reader: Reader, encoding: str, workers
 
     try:
         parts = workers.stream(lambda block: reader.parse(block, True), read_blocks(paths, encoding))
-        corpus = gather(watched(parts), reader)
+        corpus = gather(chain(watched(parts), more), reader)
     except InputError as error:
         error.file = error.file or ", ".join(map(display_name, paths))
         raise

@@ -21,9 +21,11 @@ def pack(texts: Sequence[str]) -> Strings:
         encoded = joined.encode()
     except UnicodeEncodeError:
         raise InputError("a string holds a lone surrogate, which is not text; decode it properly first") from None
-    sized: Any = texts if len(encoded) == len(joined) else map(str.encode, texts)
-    offsets = offsets_of(np.fromiter(map(len, sized), np.int64, len(texts))).astype(np.uint32)
-    return Strings(buffer(encoded), offsets[:-1], offsets[1:])
+    data, offsets = buffer(encoded), offsets_of(np.fromiter(map(len, texts), np.int64, len(texts)))
+    if len(encoded) > len(joined):
+        offsets = np.flatnonzero(data >> 6 != 2)[offsets]  # Where each character starts.
+    narrow = offsets.astype(np.uint32)
+    return Strings(data, narrow[:-1], narrow[1:])
 
 
 def unpack(strings: Strings) -> list[str]:

@@ -3,8 +3,12 @@
 import os
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from numbers import Integral
 from queue import SimpleQueue
 from typing import Any, Protocol, Self, TypeVar
+
+from crftag import limits
+from crftag.errors import OptionError
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -54,7 +58,13 @@ def in_order(submit: Callable[[Item], Pending], items: Iterable[Item], window: i
 class Workers:
     """A pool of threads for kernels, which release the GIL. Threads start on first need and end with the `with`."""
 
+    remote = False
+    most_parts: int | None = None
+    """How many things it is worth asking `keep` for, where each one costs traffic."""
+
     def __init__(self, threads: int | None = None) -> None:
+        if threads is not None and not (isinstance(threads, Integral) and 1 <= threads <= limits.THREADS):
+            raise OptionError(f"--threads must be a whole number from 1 to {limits.THREADS}, not {threads!r}")
         self.threads = threads or usable_cores()
         self._pool: Any = None
 
@@ -113,3 +123,7 @@ class Workers:
         if self.threads == 1:
             return map(function, items)
         return in_order(lambda item: self.submit(function, item), items, 2 * self.threads + 2)
+
+    def process(self, make: Callable[..., Any], arguments: tuple[Any, ...], jobs: Iterable[Any]) -> Iterator[Any]:
+        """`stream` the jobs through the tool `make(*arguments)`, which is made once in each process that needs it."""
+        return self.stream(make(*arguments), jobs)

@@ -18,6 +18,7 @@ encoding = click.option("--encoding", default="utf-8", show_default=True, metava
 threads = click.option(
     "--threads", type=click.IntRange(1, limits.THREADS), metavar="N", help="Threads to use. Default: every usable core."
 )
+scheduler = click.option("--scheduler", metavar="ADDRESS", help="Work on the Dask cluster with this scheduler.")
 quiet = click.option("-q", "--quiet", is_flag=True, help="Print no progress and no summary.")
 
 

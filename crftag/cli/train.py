@@ -2,15 +2,48 @@
 
 import json
 import time
-from typing import Any
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from crftag.cli import common, inputs
 from crftag.cli.console import announce_compiling, progress_bar, say
 from crftag.files import check_outputs, replacing
-from crftag.options import Options
-from crftag.progress import Progress
+from crftag.progress import Listener, Progress
+
+if TYPE_CHECKING:
+    from crftag.model import Model
+
+
+@contextmanager
+def showing_progress(quiet: bool) -> Iterator[Listener | None]:
+    """A listener that draws the iterations on a terminal."""
+    with progress_bar(quiet, bar_format="{desc} [{elapsed}]", desc="reading") as bar:
+
+        def show(step: Progress) -> None:
+            held_out = "" if step.dev_score is None else f", held-out {step.dev_score:.2%}"
+            bar.set_description_str(f"iteration {step.iteration}, objective {step.objective:,.2f}{held_out}", False)
+            bar.update()
+
+        yield None if bar is None else show
+
+
+def figures_of(model: "Model", started: float) -> dict[str, Any]:
+    sizes = {"labels": len(model.labels), "features": len(model.features), "weights": model.n_weights}
+    return dict(model.origin) | sizes | {"seconds": time.perf_counter() - started}
+
+
+def summary(figures: dict[str, Any]) -> str:
+    text = (
+        "{sequences:,} sequences, {tokens:,} tokens, {labels:,} labels\n"
+        "{features:,} features, {weights:,} weights\n"
+        "{iterations:,} iterations in {seconds:.1f} s, objective {objective:,.2f}; stop: {stop}"
+    )
+    if "dev_score" in figures:
+        text += "\nkept iteration {best_iteration:,}, held-out score {dev_score:.2%}"
+    return text.format(**figures)
 
 
 @click.command("train")
@@ -18,17 +51,24 @@ from crftag.progress import Progress
 @inputs.format_options
 @inputs.feature_options
 @common.training_options()
+@common.path_option("--init", metavar="MODEL", help="Continue from this model, which may be the one to write.")
+@common.path_option("--dev", multiple=True, help="Keep the weights that score best on this labelled file.")
+@common.path_option("--unlabelled", multiple=True, help="With --algorithm hmm, also learn from this file by EM.")
 @common.path_option("--report", help="Write the figures and the history of training as JSON.")
 @common.encoding
 @common.threads
+@common.scheduler
 @common.quiet
 @common.files
 def command(
     model_file: str,
     files: tuple[str, ...],
+    init: str | None,
+    dev: tuple[str, ...],
+    unlabelled: tuple[str, ...],
     report: str | None,
-    encoding: str,
     threads: int | None,
+    scheduler: str | None,
     quiet: bool,
     **settings: Any,
 ) -> None:
@@ -41,35 +81,22 @@ def command(
       crftag train -m model.crf train.txt
       crftag train -m model.crf --format conll --features ner train.conll
     """
-    reading = {name: settings.pop(name) for name in inputs.RECIPE_OPTIONS}
-    started, options = time.perf_counter(), Options.of(**settings)
-    check_outputs([model_file, report], [*files, reading["template"], *reading["lexicon"]])
-    from crftag.alphabet import Alphabet
-    from crftag.reading import Reader, make_recipe, read_corpus
-    from crftag.store.models import save_model
-    from crftag.train.fit import fit
-    from crftag.workers import Workers
+    started = time.perf_counter()
+    check_outputs([model_file, report], [*files, *dev, *unlabelled, settings["template"], *settings["lexicon"]])
+    check_outputs([report], [init])
+    from crftag.executors import start_workers
+    from crftag.store.models import load_model, save_model
+    from crftag.training import Training
 
     announce_compiling(quiet)
-    with Workers(threads) as workers, progress_bar(quiet, bar_format="{desc} [{elapsed}]", desc="reading") as bar:
-
-        def show(step: Progress) -> None:
-            bar.set_description_str(f"iteration {step.iteration}, objective {step.objective:,.2f}", refresh=False)
-            bar.update()
-
-        recipe = make_recipe(default_label=options.default_label, encoding=encoding, **reading)
-        reader = Reader(recipe, Alphabet(), grow=True)
-        corpus = read_corpus(files, reader, encoding, workers)
-        model, history = fit(corpus, reader.recipe, options, workers, progress=None if bar is None else show)
+    with start_workers(threads, scheduler) as workers:
+        training = Training(workers, None if init is None else load_model(init), **settings)
+        with showing_progress(quiet) as show:
+            model, history = training.fit(training.read(files, unlabelled), dev, show)
     save_model(model, model_file)
-    figures = dict(model.origin) | {"labels": len(model.labels), "features": len(model.features)}
-    figures |= {"weights": model.n_weights, "seconds": time.perf_counter() - started}
+    figures = figures_of(model, started)
     if report:
         with replacing(report) as file:
             file.write(json.dumps(figures | {"history": [step._asdict() for step in history]}, indent=1).encode())
     if not quiet:
-        say(
-            "{sequences:,} sequences, {tokens:,} tokens, {labels:,} labels\n"
-            "{features:,} features, {weights:,} weights\n"
-            "{iterations:,} iterations in {seconds:.1f} s, objective {objective:,.2f}: {stop}".format(**figures)
-        )
+        say(summary(figures))

@@ -25,7 +25,7 @@ class Objective:
         self._plan = Plan(model.topology, model.sets)
         self._biases = slice(len(model.sets), len(model.sets) + model.topology.n_sets)
         chain = self._plan.chain(model.biases, model.final)
-        self._shards = workers.keep(Shard, divide(problem), chain, model.starts, self._plan.columns)
+        self._shards = workers.keep(Shard, divide(problem, workers.most_parts), chain, model.starts, self._plan.columns)
         self._numbers = workers.call(Shard.weight_numbers, self._shards)
         self._centre = self.space.vector(model.weights) if options.centred_prior else np.zeros(0, np.float32)
         self._precision = self.space.vector(1 / options.gaussian_variance)

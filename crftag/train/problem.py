@@ -137,6 +137,9 @@ def pose(corpus: Corpus, recipe: Recipe, options: Options, workers: Workers, old
         topology = Topology(labels, (0,), 0, everything[:-1], everything)
     else:
         topology = choose_topology(labels, label_of[corpus.labels], corpus.tokens.sequence_starts, options, was)
+    by_template = recipe.on_pairs and topology.start_label is None and options.uses("orders")
+    if by_template:
+        topology = replace(topology, orders=(0, 1))
     model, additions = _starting_model(topology, corpus, recipe, old), []
     if options.min_count > 1:
         corpus = _without_rare(corpus, options.min_count, len(old.features) if old else 0)
@@ -151,6 +154,8 @@ def pose(corpus: Corpus, recipe: Recipe, options: Options, workers: Workers, old
     gold, starts = label_of[corpus.labels], corpus.tokens.sequence_starts
     cells = transitions_of(topology, gold, starts)
     model, counts = support.widened(model, [*_pairs(model, corpus, allowed, cells), *additions])
+    if by_template:
+        model, counts = support.as_templates_say(model, counts)
     ends = cells[starts[1:] - 1]
     counts = np.concatenate(
         [

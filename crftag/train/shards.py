@@ -36,13 +36,13 @@ class Share(NamedTuple):
     counts: Doubles
 
 
-def divide(problem: Problem, count: int | None = None) -> list[Part]:
+def divide(problem: Problem, most: int | None = None) -> list[Part]:
     """Parts that depend on the data alone, so that sums over them round the same for any number of threads."""
     starts = problem.tokens.sequence_starts
     n_tokens = int(starts[-1])
-    count = count or min(1 << (n_tokens // _SMALLEST // 2).bit_length(), _ROUND) * (n_tokens // _LARGEST // _ROUND + 1)
+    count = min(1 << (n_tokens // _SMALLEST // 2).bit_length(), _ROUND) * (n_tokens // _LARGEST // _ROUND + 1)
     parts = []
-    for first, stop in even_ranges(starts, count):
+    for first, stop in even_ranges(starts, min(count, most or count)):
         tokens = slice(starts[first], starts[stop])
         masks = make_masks(problem.allowed, problem.choices[tokens])
         parts.append(Part(sequence_range(problem.tokens, first, stop), problem.gold[tokens], masks))

@@ -86,3 +86,13 @@ def widened(model: Model, additions: list[Pairs]) -> tuple[Model, Floats]:
         values[places[: len(model.sets)]] = model.feature_weights
     weights = np.concatenate([values, model.biases, model.final])
     return replace(model, starts=merged.starts, sets=merged.sets, weights=weights), merged.counts
+
+
+def as_templates_say(model: Model, counts: Floats) -> tuple[Model, Floats]:
+    """Keep the features of B rules to label pairs, and those of U rules to labels. Those of * rules have both."""
+    names, owners = model.features.strings, model.owners
+    kinds = names.data[names.starts][owners]
+    kept = (kinds == ord("*")) | (np.isin(kinds, list(b"Bb")) == (model.sets >= len(model.labels)))
+    starts = offsets_of(np.bincount(owners[kept], minlength=len(model.features)))
+    weights = np.concatenate([model.feature_weights[kept], model.biases, model.final])
+    return replace(model, starts=starts, sets=model.sets[kept], weights=weights), counts[kept]

@@ -1,0 +1,121 @@
+"""Sequences that a program holds as lists.
+
+A token is a word, a list of features or columns, or a dict as python-crfsuite takes it: `{"w": "Paris"}` is the feature
+`w:Paris`, a number or bool is its key's value, and nested dicts and lists are prefixed with their key.
+"""
+
+from array import array
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from crftag import limits
+from crftag.errors import InputError, quote
+from crftag.formats.rows import Rows
+from crftag.kernels.arrays import Longs, offsets_of
+from crftag.kernels.strings import Strings
+from crftag.strings import pack
+
+Token = str | Iterable[str] | Mapping[str, Any]
+NAME = "<lists>"
+
+_NO_STRINGS = pack([])
+
+
+def _text(item: Any) -> str:
+    if isinstance(item, (str, bytes)):
+        return item if isinstance(item, str) else item.decode(errors="replace")
+    raise InputError(f"a word, feature name or label must be a string, not {quote(repr(item))}")
+
+
+def _named_values(item: Any, prefix: str = "") -> Iterator[tuple[str, float]]:
+    if isinstance(item, (str, bytes)):
+        yield prefix + _text(item), 1.0
+    elif isinstance(item, Mapping):
+        for key, value in item.items():
+            yield from _named_values(value, f"{prefix}{_text(key)}:")
+    elif isinstance(item, Iterable):
+        yield from ((prefix + _text(name), 1.0) for name in item)
+    elif prefix and hasattr(item, "__float__"):
+        yield prefix[:-1], float(item)
+    else:
+        what = f"the feature {quote(prefix[:-1])} must be a string, number," if prefix else "a token must be a string,"
+        raise InputError(f"{what} list or dict, not {quote(repr(item))}")
+
+
+def _starts(runs: Sequence[Any]) -> Longs:
+    return offsets_of(np.fromiter(map(len, runs), np.int64, len(runs)))
+
+
+def _fields(tokens: list[Any]) -> tuple[Strings, Longs, Any]:
+    """Every field, where each token's start, and their values if they have any."""
+    kinds = set(map(type, tokens))
+    with suppress(TypeError):  # The usual, flat shapes take a fifth of the time that `_named_values` does.
+        if kinds <= {str}:
+            return pack(tokens), np.arange(len(tokens) + 1), None
+        if kinds <= {list, tuple}:
+            return pack(list(chain.from_iterable(tokens))), _starts(tokens), None
+        if kinds <= {dict}:
+            values = array("f", [1.0 if type(v) is str else v for token in tokens for v in token.values()])
+            names = [f"{k}:{v}" if type(v) is str else k for token in tokens for k, v in token.items()]
+            return pack(names), _starts(tokens), values
+    pairs = [list(_named_values(token)) for token in tokens]
+    flat = list(chain.from_iterable(pairs))
+    return pack([name for name, _ in flat]), _starts(pairs), array("f", [value for _, value in flat])
+
+
+def as_lists(sequences: Iterable[Any], what: str) -> list[Any]:
+    """The sequences, each with a length. A string is refused, since it would be read a character at a time."""
+    if isinstance(sequences, Iterable) and not isinstance(sequences, (str, Mapping)):
+        listed = list(sequences)
+        if all(type(s) is list or (isinstance(s, Iterable) and not isinstance(s, (str, Mapping))) for s in listed):
+            return [sequence if type(sequence) is list else list(sequence) for sequence in listed]
+    raise InputError(f"a sequence must be a list of {what}; for raw text, use `entities`")
+
+
+def rows_of(sequences: list[Any], labels: list[Any] | None = None, first: int = 0) -> Rows:
+    """The rows of `as_lists` sequences. In messages, a line is the number of a sequence, from `first` + 1."""
+    sequence_starts = _starts(sequences)
+    fields, token_starts, raw_values = _fields(list(chain.from_iterable(sequences)))
+    lengths = sequence_starts[1:] - sequence_starts[:-1]
+    values = None if raw_values is None else np.frombuffer(raw_values, np.float32)
+    if values is not None and not np.abs(values).max(initial=0) <= limits.VALUE:
+        raise InputError(f"a feature's value is not a number within {limits.VALUE:g} of zero; scale it or leave it out")
+    return Rows(
+        name=NAME,
+        fields=fields,
+        token_starts=token_starts,
+        sequence_starts=sequence_starts,
+        labels=_NO_STRINGS if labels is None else pack(list(map(_text, chain.from_iterable(labels)))),
+        lines=_NO_STRINGS,
+        line_numbers=np.arange(first + 1, first + len(sequences) + 1).repeat(lengths),
+        values=None if values is None or (values == 1).all() else values,
+    )
+
+
+def batches(sequences: list[Any], tokens: int = 4096) -> list[slice]:
+    """Runs of sequences with about this many tokens each."""
+    cuts, size = [0], 0
+    for number, sequence in enumerate(sequences):
+        if size >= tokens:
+            cuts.append(number)
+            size = 0
+        size += len(sequence)
+    return list(map(slice, cuts, [*cuts[1:], len(sequences)]))
+
+
+def labelled_rows(sequences: Iterable[Any], labels: Iterable[Any]) -> Iterator[Rows]:
+    """The rows of labelled sequences, a batch at a time. Empty sequences are left out."""
+    sequences, labels = as_lists(sequences, "tokens"), as_lists(labels, "labels")
+    if len(sequences) != len(labels):
+        raise InputError(
+            f"there are {len(sequences):,} sequences and {len(labels):,} lists of labels; give one for each"
+        )
+    for number, (tokens, path) in enumerate(zip(sequences, labels)):
+        if len(tokens) != len(path):
+            raise InputError(f"sequence {number} has {len(tokens)} tokens and {len(path)} labels; give one for each")
+    for batch in batches(sequences):
+        yield rows_of(list(filter(None, sequences[batch])), list(filter(None, labels[batch])), batch.start)
