@@ -1,0 +1,82 @@
+"""`crftag eval`."""
+
+import json
+import sys
+from typing import Any
+
+import click
+
+from crftag.cli import common
+from crftag.cli.console import announce_compiling, emit
+from crftag.cli.inputs import format_options
+from crftag.cli.loading import model_for_input
+from crftag.files import check_outputs, replacing
+
+
+@click.command("eval")
+@common.model_file("The model to evaluate. Without one, the last two columns are gold and predicted.", required=False)
+@click.option("--strict", is_flag=True, help="Count only well-formed entities. Default: conlleval's rules.")
+@click.option(
+    "--scheme",
+    metavar="NAME",
+    help="Be strict by IOB1, IOB2, IOE1, IOE2, IOBES or BILOU. Default: the scheme of the gold labels.",
+)
+@click.option("--default-label", metavar="TEXT", help="The label outside entities. Default: the model's, or O.")
+@click.option("--json", "as_json", is_flag=True, help="Print the scores as JSON.")
+@click.option("--errors", is_flag=True, help="List each mistake in context, with its file and line.")
+@common.path_option("--html", help="Write a report with a confusion heat map, a calibration plot and the errors.")
+@format_options
+@common.encoding
+@common.threads
+@common.files
+def command(
+    model_file: str | None,
+    files: tuple[str, ...],
+    strict: bool,
+    scheme: str | None,
+    default_label: str | None,
+    as_json: bool,
+    errors: bool,
+    html: str | None,
+    encoding: str,
+    threads: int | None,
+    **layout: Any,
+) -> None:
+    """Score a model on the labelled sequences in FILES, or on stdin.
+
+    \b
+    Example:
+      crftag eval -m model.crf test.txt
+      crftag tag -m model.crf --output conll test.txt | crftag eval --strict
+    """
+    check_outputs([html], [model_file, *files])
+    from crftag.evaluation import report
+    from crftag.evaluation.evaluator import evaluate_files
+    from crftag.evaluation.sources import FromColumns
+    from crftag.evaluation.summary import summary
+    from crftag.formats.source import display_name
+    from crftag.tables import encoded
+    from crftag.workers import Workers
+
+    announce_compiling()
+    with Workers(threads) as workers:
+        evaluation = evaluate_files(
+            FromColumns(**layout) if model_file is None else model_for_input(model_file, **layout),
+            files,
+            workers,
+            encoding,
+            confidences=errors or html is not None,
+            strict=scheme.upper() if scheme else strict,
+            outside=default_label,
+            keep=sys.maxsize if errors and as_json else report.MISTAKES * (html is not None),
+            listener=(lambda found: emit([encoded(list(map(str, found)))])) if errors and not as_json else None,
+        )
+    if html is not None:
+        subject = " on ".join(filter(None, [model_file, ", ".join(map(display_name, files))]))
+        with replacing(html) as file:
+            file.write(report.report(evaluation, subject).encode())
+    if as_json:
+        listed = {"errors": [mistake.to_json() for mistake in evaluation.mistakes]} if errors else {}
+        emit([encoded([json.dumps(evaluation.to_json() | listed, ensure_ascii=False, indent=1)])])
+    else:
+        emit([encoded([""] * (errors and evaluation.scores.accuracy < 1) + summary(evaluation))])

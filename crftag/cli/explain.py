@@ -1,0 +1,52 @@
+"""`crftag explain`."""
+
+import json
+from typing import Any
+
+import click
+
+from crftag.cli import common
+from crftag.cli.console import announce_compiling, emit, say
+from crftag.cli.inputs import format_options
+from crftag.cli.loading import model_for_input
+
+
+@click.command("explain")
+@common.model_file()
+@click.option(
+    "--line",
+    "lines",
+    type=click.IntRange(1, 1 << 62),
+    multiple=True,
+    metavar="N",
+    help="Explain the token on this line; may be repeated. Default: each mistake.",
+)
+@click.option(
+    "--top", type=click.IntRange(0), default=10, show_default=True, metavar="N", help="Terms to list before the rest."
+)
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object a token, with every term.")
+@format_options
+@common.encoding
+@click.argument("file", default="-", type=click.Path(readable=False))
+def command(
+    model_file: str, file: str, lines: tuple[int, ...], top: int, as_json: bool, encoding: str, **layout: Any
+) -> None:
+    """Show the weights behind a token's label, or behind each mistake in FILE.
+
+    They are what made the best path beat the best one with the gold label there, or else with the runner-up. The terms
+    add up to the gap between the two scores.
+
+    \b
+    Example:
+      crftag explain -m model.crf labelled.txt
+      crftag explain -m model.crf --line 12 test.txt
+    """
+    from crftag.explain.files import explain_file
+    from crftag.tables import encoded
+
+    announce_compiling()
+    found = None
+    for found in explain_file(model_for_input(model_file, **layout), file, lines, encoding):
+        emit([encoded([json.dumps(found.to_json(), ensure_ascii=False)] if as_json else found.lines(top))])
+    if found is None:
+        say("crftag: no mistakes to explain; choose a token with --line N")
