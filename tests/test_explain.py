@@ -27,13 +27,13 @@ def test_terms_add_up_to_the_gap_between_paths(crftag, tmp_path, orders, seed, l
     found = explanations(crftag, "-m", toy.path, data, *(f"--line={line}" for part in lines for line in part))
     for sequence, gold, numbers in zip(toy.sequences, golds, lines):
         paths = toy.twin.paths(sequence)
-        best = max(paths, key=paths.get)
+        best = tuple(toy.model.labels.index(found[number]["chosen"]) for number in numbers)
+        assert paths[best] == pytest.approx(max(paths.values()))
         for t, item in enumerate(map(found.get, numbers)):
             others = [path for path in paths if path[t] != best[t]]
             rivals = [path for path in others if item["gold"] == toy.model.labels[path[t]]] or others
             assert not labelled or item["gold"] == toy.model.labels[gold[t]]
             rival = max(rivals, key=paths.get, default=best)
-            assert item["chosen"] == toy.model.labels[best[t]]
             assert item["rival"] == (toy.model.labels[rival[t]] if rivals else None)
             assert item["gap"] == pytest.approx(paths[best] - paths[rival], abs=1e-5)
             assert item["gap"] == pytest.approx(sum(term["gap"] for term in item["terms"]))
