@@ -1,3 +1,38 @@
-"""A fast, Mallet-compatible CRF sequence tagger."""
+"""A fast, Mallet-compatible CRF sequence tagger. Names are loaded on first use, so importing it costs nothing."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from crftag.entities import Entity as Entity
+    from crftag.errors import CrftagError as CrftagError
+    from crftag.errors import CrftagWarning as CrftagWarning
+    from crftag.progress import Progress as Progress
+    from crftag.tagger import Path as Path
+    from crftag.tagger import Tagger as Tagger
+    from crftag.tagger import load as load
+    from crftag.tagger import train as train
 
 __version__ = "0.1.0"
+
+_HOMES = {
+    "CrftagError": "errors",
+    "CrftagWarning": "errors",
+    "Entity": "entities",
+    "Path": "tagger",
+    "Progress": "progress",
+    "Tagger": "tagger",
+    "load": "tagger",
+    "train": "tagger",
+}
+__all__ = ["CrftagError", "CrftagWarning", "Entity", "Path", "Progress", "Tagger", "load", "train"]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'crftag' has no attribute {name!r}")
+    return getattr(import_module(f"crftag.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*globals(), *_HOMES]

@@ -22,7 +22,7 @@ from crftag.progress import Listener, Progress
 from crftag.reading import Reader, gather, make_recipe, read_corpus, reading_as
 from crftag.recipe import Recipe
 from crftag.strings import pack, take
-from crftag.train.fit import fit
+from crftag.trainers.fit import fit
 from crftag.workers import Workers
 
 Data = StrPath | Iterable[StrPath] | tuple[Iterable[Any], Iterable[Any]]
@@ -105,7 +105,7 @@ class Training:
         if dev:
             if not options.uses("iterations"):
                 raise OptionError(f"--dev does not apply to --algorithm {options.algorithm}; use 'crftag eval'")
-            from crftag.train.heldout import held_out_score
+            from crftag.trainers.heldout import held_out_score
 
             judge = partial(held_out_score, self._read(dev, Reader(recipe, corpus.features)), self._workers)
         return fit(corpus, recipe, options, self._workers, self._init, progress, judge)

@@ -5,8 +5,8 @@ import pytest
 from numpy.testing import assert_allclose
 
 from crftag.options import Options
-from crftag.train.objective import Objective
-from crftag.train.problem import Problem
+from crftag.trainers.objective import Objective
+from crftag.trainers.problem import Problem
 from crftag.workers import Workers
 from tests import naive
 

@@ -58,7 +58,7 @@ def command(
     """
     check_outputs([model_file], [*files, settings["template"], *settings["lexicon"]])
     from crftag.store.models import save_model
-    from crftag.train.tuning import cross_validate
+    from crftag.trainers.tuning import cross_validate
     from crftag.training import Training
     from crftag.workers import Workers
 

@@ -44,7 +44,7 @@ def _in_word(kind: int) -> bool:
 
 @inline
 def _is_apostrophe(code: int) -> bool:
-    return code == _APOSTROPHE or code == _CURLY_APOSTROPHE  # noqa: SIM109
+    return code == _APOSTROPHE or code == _CURLY_APOSTROPHE
 
 
 @kernel
@@ -109,7 +109,7 @@ def _joins(text: Text, part: int, at: int) -> bool:
         return not (after == UPPER and lower_word_follows)
     if _is_apostrophe(code):
         return _clitic_end(text, at) == 0
-    return code == _AT or code == _AMPERSAND or code == _UNDERSCORE  # noqa: SIM109
+    return code == _AT or code == _AMPERSAND or code == _UNDERSCORE
 
 
 @kernel

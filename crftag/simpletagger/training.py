@@ -14,7 +14,7 @@ from crftag.recipe import Recipe
 from crftag.simpletagger.evaluators import Evaluator, compare
 from crftag.simpletagger.output import predict, viterbi_text
 from crftag.store.models import save_model
-from crftag.train.fit import fit
+from crftag.trainers.fit import fit
 from crftag.workers import Workers
 
 _VITERBI_EVERY = 10

@@ -6,8 +6,8 @@ import numpy as np
 
 from crftag.kernels.arrays import Doubles, Floats
 from crftag.options import Options
-from crftag.train.objective import Objective
-from crftag.train.problem import Problem, Steps, uses_of
+from crftag.trainers.objective import Objective
+from crftag.trainers.problem import Problem, Steps, uses_of
 from crftag.workers import Workers
 
 

@@ -14,11 +14,11 @@ from crftag.model import Model
 from crftag.options import Options
 from crftag.progress import Listener, Progress, converged, default_tolerance
 from crftag.recipe import Recipe
-from crftag.train import induction
-from crftag.train.batch import batch_steps
-from crftag.train.counts import hmm_steps, naive_bayes_steps
-from crftag.train.online import passes, perceptron_steps, sgd_steps
-from crftag.train.problem import Problem, Steps, pose
+from crftag.trainers import induction
+from crftag.trainers.batch import batch_steps
+from crftag.trainers.counts import hmm_steps, naive_bayes_steps
+from crftag.trainers.online import passes, perceptron_steps, sgd_steps
+from crftag.trainers.problem import Problem, Steps, pose
 from crftag.workers import Workers
 
 TRAINERS: dict[str, Callable[[Problem, Options, Workers], Steps]] = {

@@ -17,8 +17,8 @@ from crftag.model import Model
 from crftag.options import Options
 from crftag.recipe import Recipe
 from crftag.topology import Flags, Topology
-from crftag.train import support
-from crftag.train.structure import choose_labels, choose_topology
+from crftag.trainers import support
+from crftag.trainers.structure import choose_labels, choose_topology
 from crftag.workers import Workers
 
 Steps = Iterator[tuple[float, Floats]]

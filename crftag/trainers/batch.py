@@ -6,8 +6,8 @@ from crftag.kernels.arrays import Floats
 from crftag.optimise.cg import conjugate_gradient
 from crftag.optimise.lbfgs import lbfgs
 from crftag.options import Options
-from crftag.train.objective import Objective
-from crftag.train.problem import Problem, Steps
+from crftag.trainers.objective import Objective
+from crftag.trainers.problem import Problem, Steps
 from crftag.workers import Workers
 
 

@@ -15,8 +15,8 @@ from crftag.kernels.decode import Batch
 from crftag.kernels.online import Learner, correct_mistakes, follow_gradients, shrink, step_all
 from crftag.kernels.paths import Shortlist
 from crftag.options import Options
-from crftag.train.problem import Problem, Steps
-from crftag.train.shards import Shard, divide
+from crftag.trainers.problem import Problem, Steps
+from crftag.trainers.shards import Shard, divide
 from crftag.workers import Workers
 
 _RUN = 64  # The most sequences between changes to the transitions.

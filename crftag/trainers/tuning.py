@@ -12,11 +12,11 @@ from crftag.corpus import Corpus
 from crftag.errors import CrftagWarning, InputError, OptionError
 from crftag.options import BATCH, Options
 from crftag.recipe import Recipe
-from crftag.train.batch import descend
-from crftag.train.fit import run
-from crftag.train.heldout import held_out_score
-from crftag.train.objective import Objective
-from crftag.train.problem import pose
+from crftag.trainers.batch import descend
+from crftag.trainers.fit import run
+from crftag.trainers.heldout import held_out_score
+from crftag.trainers.objective import Objective
+from crftag.trainers.problem import pose
 from crftag.workers import Workers
 
 

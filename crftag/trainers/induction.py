@@ -13,7 +13,7 @@ from crftag.kernels.scores import Tokens
 from crftag.model import Model
 from crftag.options import Options
 from crftag.strings import pack
-from crftag.train.problem import Problem
+from crftag.trainers.problem import Problem
 from crftag.workers import Workers
 
 ROUNDS, ITERATIONS = 4, 15

@@ -14,7 +14,7 @@ from crftag.kernels.decode import Batch
 from crftag.kernels.gradient import shard_gradient
 from crftag.kernels.scores import Tokens
 from crftag.masks import make_masks
-from crftag.train.problem import Problem, uses_of
+from crftag.trainers.problem import Problem, uses_of
 
 _SMALLEST, _LARGEST, _ROUND = 4096, 65536, 8
 _scratch = threading.local()

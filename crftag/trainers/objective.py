@@ -8,8 +8,8 @@ from crftag.kernels.gradient import add_at
 from crftag.kernels.vectors import PIECE, add_prior
 from crftag.optimise.space import Space
 from crftag.options import Options
-from crftag.train.problem import Problem
-from crftag.train.shards import Shard, divide
+from crftag.trainers.problem import Problem
+from crftag.trainers.shards import Shard, divide
 from crftag.workers import Workers
 
 

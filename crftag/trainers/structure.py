@@ -9,7 +9,7 @@ from crftag.kernels.arrays import Ints, Longs
 from crftag.options import Options
 from crftag.spans import Scheme
 from crftag.topology import Flags, Topology, check_size
-from crftag.train.patterns import compile_java
+from crftag.trainers.patterns import compile_java
 
 
 def choose_labels(names: Sequence[str], options: Options, old: Topology | None) -> tuple[str, ...]:
