@@ -1,5 +1,6 @@
 """Recorded runs of Mallet 2.0.8, and real models that other people trained with it."""
 
+import hashlib
 import json
 import re
 
@@ -92,3 +93,14 @@ def test_media_cloud_model_gives_its_recorded_labels_and_marginals(crftag):
     marginals = Decoder(model).lattices(reader.encode(reader.parse(block, False))).posteriors().marginals
     theirs = [dict(item.split("=") for item in row[1:]) for row in expected]
     np.testing.assert_allclose(marginals, [[float(row[y]) for y in model.labels] for row in theirs], rtol=0, atol=1e-4)
+
+
+@needs_corpora
+@pytest.mark.parametrize(
+    ("name", "digest"), [("stest", "ce4b956eaaa1bfcb"), ("sample", "c7213a7671fd7191"), ("stest2", "8d44281909c266ea")]
+)
+def test_ies_model_prints_what_mallet_prints(crftag, name, digest):
+    """Each digest starts the SHA-256 of Mallet 2.0.8's stdout."""
+    folder = CORPORA / "mallet-ies"
+    tagged = crftag("simpletagger", "--model-file", folder / "nouncrf", folder / name).ok()
+    assert hashlib.sha256(tagged.encode()).hexdigest().startswith(digest)

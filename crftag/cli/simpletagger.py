@@ -155,6 +155,8 @@ def _train(files: tuple[str, ...], given: dict[str, Any], workers: Any) -> None:
         parts = input.split(shares["Training"], given["training_proportion"], given["random_seed"])
         shares["Training"], shares["Testing"] = parts
     say(f"Number of features in training data: {len(features)}")
-    model = Session(shares, len(features), report, given["viterbi_output"], say, workers).train(recipe, options, old)
+    model = Session(shares, len(features), report, given["viterbi_output"], say, workers).train(
+        old.recipe if old else recipe, options, old
+    )
     if model_file is not None:
         save(model, model_file, format)

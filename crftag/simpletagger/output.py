@@ -10,33 +10,26 @@ from crftag.corpus import Corpus, even_ranges, sequence_range
 from crftag.formats.rows import Rows
 from crftag.formats.source import Block
 from crftag.inference import Decoder, Paths
-from crftag.kernels.arrays import Bytes, Ints, Longs, offsets_of
+from crftag.kernels.arrays import Bytes, Ints, Longs
 from crftag.kernels.strings import Strings
 from crftag.model import Model
+from crftag.printing import listed
 from crftag.reading import Reader
 from crftag.store.mallet_writer import for_mallet_decoder
-from crftag.strings import buffer, interleave, pack, take
+from crftag.strings import interleave, pack, take
 from crftag.workers import Workers
 
 _NO_PATH = "the model allows no labels for the sequence that starts here; train it with fewer restrictions"
-_SPACE, _LINE_ENDS = pack([" "]), pack(["\n", "\n\n"])
+_LINE_ENDS = pack(["\n", "\n\n"])
 _TOKENS_PER_JOB = 8192
 
 
-def _runs(pieces: list[Strings], starts: Longs) -> Strings:
-    """The rows of `interleave(pieces)`, joined into one string for each run of rows between `starts`."""
-    sizes = np.array([piece.ends - piece.starts for piece in pieces]).sum(axis=0, dtype=np.int64)
-    bounds = offsets_of(sizes)[starts].astype(np.uint32)
-    return Strings(buffer(interleave(pieces).tobytes()), bounds[:-1], bounds[1:])
-
-
-def _listed(ids: Ints, token_starts: Longs, features: Alphabet) -> Strings:
+def _by_number(ids: Ints, token_starts: Longs, features: Alphabet) -> Strings:
     """Each token's distinct features in order of number, with a space after each."""
     n_tokens, base = len(token_starts) - 1, max(1, len(features))
     keys = np.sort(np.repeat(np.arange(n_tokens) * base, np.diff(token_starts)) + ids)
     keys = keys[np.diff(keys, prepend=-1) > 0]
-    pieces = [take(features.strings, keys % base), take(_SPACE, np.zeros(len(keys), np.intp))]
-    return _runs(pieces, np.searchsorted(keys, np.arange(n_tokens + 1) * base))
+    return listed(np.searchsorted(keys, np.arange(n_tokens + 1) * base), "", take(features.strings, keys % base), " ")
 
 
 def tag(model: Model, blocks: Iterable[Block], n_best: int, include_input: bool, workers: Workers) -> Iterator[Bytes]:
@@ -61,8 +54,8 @@ def tag(model: Model, blocks: Iterable[Block], n_best: int, include_input: bool,
         return
     features = model.features.copy()  # Unseen features are numbered by first appearance, so in order, on one thread.
     for rows, columns in workers.stream(answer, blocks):
-        listed = _listed(features.add(rows.fields), rows.token_starts, features)
-        yield interleave([*columns[:-1], listed, columns[-1]])
+        inputs = _by_number(features.add(rows.fields), rows.token_starts, features)
+        yield interleave([*columns[:-1], inputs, columns[-1]])
 
 
 def predict(model: Model, corpus: Corpus, n_known: int, workers: Workers) -> Ints:
@@ -94,7 +87,7 @@ def viterbi_text(model: Model, corpus: Corpus, predicted: Ints, share: str) -> B
             take(headings, heading),
             take(pack([label + "/" for label in corpus.label_names]), corpus.labels),
             take(pack([label + "  " for label in model.labels]), predicted),
-            _listed(tokens.ids, tokens.token_starts, corpus.features),
+            _by_number(tokens.ids, tokens.token_starts, corpus.features),
             take(_LINE_ENDS, np.zeros(len(predicted), np.intp)),
         ]
     )

@@ -67,8 +67,6 @@ class _Parser:
                 stack.append(value)
                 value = None
             elif not stack:
-                if self._at != len(self._data):
-                    raise StreamError("other data follows it")
                 return value
             try:
                 value = stack[-1].send(value)
@@ -215,7 +213,7 @@ class _Parser:
 
 
 def read_stream(data: bytes, omits_fields: Callable[[JavaClass], bool]) -> Any:
-    """The one object in a stream. Raises ValueError if it is malformed.
+    """The first object in a stream. Raises ValueError if it is malformed.
 
     Primitive arrays are views of `data`, and other arrays are lists. A stream does not show whether a class's write
     method left the declared fields out, so `omits_fields` has to say.

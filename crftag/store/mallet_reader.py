@@ -13,6 +13,7 @@ from crftag import limits
 from crftag.alphabet import Alphabet
 from crftag.errors import CrftagWarning, ModelError, OptionError, quote
 from crftag.kernels.arrays import Floats, Ints, offsets_of
+from crftag.kernels.scan import TAB
 from crftag.kernels.strings import Strings
 from crftag.model import Model
 from crftag.recipe import Recipe
@@ -84,11 +85,16 @@ def _unpacked(run: StringRun, data: bytes) -> Strings:
     return java.from_modified(Strings(buffer(data[first:last]), bounds[:-1] + np.uint32(3), bounds[1:]))
 
 
+def _has_odd_names(features: Alphabet) -> bool:
+    """Whether a feature is empty or holds a tab, so that only Mallet's way of cutting a line can find it."""
+    text, lengths = features.arrays()
+    return bool((lengths == 0).any() or (text == TAB).any())
+
+
 def _state(record: Record, index: int) -> State:
     _, name, place, destinations, _, sets, labels, _ = _part(record, classes.STATE)
     _require(place == struct.pack(">i", index) and type(name) is str, "states")
-    _require(type(destinations) is type(labels) is type(sets) is list and len(sets) <= limits.LABELS, "states")
-    _require(all(numbers.dtype == ">i4" for numbers in sets), "states")
+    _require(type(destinations) is type(labels) is type(sets) is list, "states")
     return State(name, destinations, labels, sets)
 
 
@@ -108,6 +114,8 @@ def _model(crf: Record, data: bytes) -> Model:
     features, labels = _alphabet(inputs, data, "features"), _alphabet(outputs, data, "labels")
     set_names = _alphabet(set_alphabet, data, "weight names").to_list()
     states = [_state(record, index) for index, record in enumerate(_part(state_list, classes.LIST)[2:])]
+    _require(sum(len(state.sets) for state in states) <= len(data), "states")
+    _require(all(numbers.dtype == ">i4" for state in states for numbers in state.sets), "states")
     (starts,) = np.nonzero(_numbers(initial[: len(states)], "D", len(states), "states") != -np.inf)
     if len(starts) != 1:
         raise ModelError(f"the CRF has {len(starts)} start states, so SimpleTagger did not build it; train it again")
@@ -142,6 +150,6 @@ def _model(crf: Record, data: bytes) -> Model:
         offsets_of(np.bincount(owners, minlength=len(features))),
         sets[order],
         weights.astype(np.float32),
-        Recipe(default_label=default_label, mallet_splitting=True),
+        Recipe(default_label=default_label, mallet_splitting=_has_odd_names(features)),
         origin={"read_from": "mallet-2.1" if newer else "mallet"},
     )

@@ -7,8 +7,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from crftag.alphabet import Alphabet
 from crftag.errors import CrftagWarning, ModelError
 from crftag.kernels.arrays import offsets_of
+from crftag.kernels.scan import SPACE
 from crftag.kernels.strings import Strings
 from crftag.model import Model
 from crftag.store import java
@@ -32,18 +34,19 @@ def for_mallet_decoder(model: Model) -> Model:
     return replace(model, weights=np.concatenate([model.feature_weights, model.biases, final]))
 
 
-def _check(model: Model) -> None:
-    """Refuse what Mallet cannot represent, and say what its input must be."""
-    recipe = model.recipe
-    for present, reason in [
-        (len(model.conjunctions), "it has induced conjunctions of features; train it without --feature-induction"),
-        (recipe.count_repeats, "it counts a repeated feature each time, and Mallet's are binary; train a CRF"),
-    ]:
-        if present:
-            raise ModelError(f"Mallet cannot represent this model: {reason}")
-    if recipe.format != "mallet" or recipe.first_field_only:
-        notice = "Mallet cannot make this model's features; give it what 'crftag features' prints for your input"
-        warnings.warn(notice, CrftagWarning, stacklevel=1)
+def _unfit(reason: str) -> ModelError:
+    return ModelError(f"Mallet cannot represent this model: {reason}")
+
+
+def _as_printed(features: Alphabet) -> Alphabet:
+    """The features under the names that `crftag features` prints, where spaces and control characters are `_`."""
+    text, lengths = features.arrays()
+    if text.min(initial=255) > SPACE:
+        return features
+    try:
+        return Alphabet.from_arrays(np.where(text > SPACE, text, np.uint8(ord("_"))), lengths)
+    except ModelError:
+        raise _unfit("two features differ only as a space and '_'; train on what 'crftag features' prints") from None
 
 
 class _CrfWriter(Writer):
@@ -190,7 +193,16 @@ class _CrfWriter(Writer):
 
 def encode(model: Model, newer: bool = False) -> bytearray:
     """A model's file for Mallet 2.0, or with `newer` for 2.1. Raises ModelError if Mallet cannot represent it."""
-    _check(model)
+    recipe = model.recipe
+    if len(model.conjunctions):
+        raise _unfit("it has induced conjunctions of features; train it without --feature-induction")
+    if recipe.count_repeats:
+        raise _unfit("its features have counts or values, and Mallet's are binary; train a CRF on the mallet format")
+    if expanded := recipe.format != "mallet" or recipe.template or recipe.first_field_only:
+        model = replace(model, features=_as_printed(model.features))
     writer = _CrfWriter(for_mallet_decoder(model), newer)
     writer.crf()
+    if expanded:
+        notice = "Mallet cannot make this model's features; give it what 'crftag features -m MODEL --unlabelled' prints"
+        warnings.warn(notice, CrftagWarning, stacklevel=1)
     return writer.data
