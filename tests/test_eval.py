@@ -69,6 +69,7 @@ def test_strict_scores(crftag, write):
     assert "mode: strict (IOB2)" in crftag("eval", "--strict", write(COLUMNS)).ok()
     assert figures(crftag, "--scheme", "iob1", write(COLUMNS))["scheme"] == "IOB1"
     crftag("eval", "--scheme", "xyz", write(COLUMNS)).refused("IOBES")
+    crftag("eval", "--scheme", "IOE2", write(COLUMNS)).refused("IOE2 lacks")
 
 
 def test_errors_have_their_place_and_context(crftag, write):
@@ -143,6 +144,7 @@ def test_input_that_cannot_be_scored_is_refused(crftag, clean_model, name, with_
 
 def test_endless_labels_are_refused(crftag, write):
     crftag("eval", write("".join(f"w{k} O\n" for k in range(3000)))).refused("2,000", "-m")
+    crftag("eval", write("O O\n" + "".join(f"w{k} O\n" for k in range(300)))).refused("hardly any", "-m")
 
 
 class Page(HTMLParser):

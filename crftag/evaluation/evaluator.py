@@ -24,7 +24,7 @@ from crftag.workers import Workers
 
 _BATCH = 1 << 17
 """Tokens that are counted together: enough to show which scheme the labels follow, and whether they are labels."""
-_FEW_LABELS = 12
+_FEW_LABELS, _MANY_LABELS = 12, 100
 
 Listener = Callable[[list[Mistake]], None]
 
@@ -108,10 +108,12 @@ class Evaluator:
             if (gold < self._n_known).mean() < 0.1:
                 example = quote(self._labels[self._n_known])
                 raise self._not_labels(f"hardly any gold label is one of the model's ({example} is not)", name)
-        elif not (np.bincount(gold, minlength=len(self._labels))[predicted]).any():
-            error = self._not_labels("the gold and predicted columns have no label in common", name)
-            if len(self._labels) > _FEW_LABELS:
-                raise error
+            return
+        shared = (np.bincount(predicted, minlength=len(self._labels)) > 0)[gold].mean()
+        error = self._not_labels("hardly any gold label is ever predicted", name)
+        if (not shared and len(self._labels) > _FEW_LABELS) or (shared < 0.1 and len(self._labels) > _MANY_LABELS):
+            raise error
+        if not shared:
             warnings.warn(str(error), CrftagWarning, stacklevel=2)
 
     def _not_labels(self, cause: str, name: str) -> InputError:

@@ -10,7 +10,8 @@ from crftag.evaluation.strict import Runs
 from crftag.kernels.arrays import Ints, Longs
 from crftag.spans import Scheme, Spans
 
-SCHEMES = ("IOB1", "IOB2", "IOE1", "IOE2", "IOBES", "BILOU")
+SCHEMES = {"IOB1": "IOB", "IOB2": "IOB", "IOE1": "IOE", "IOE2": "IOE", "IOBES": "IOBES", "BILOU": "IOBES"}
+"""The roles that labels may have in each scheme."""
 
 
 def _entity_counts(gold: Spans, predicted: Spans, n_tokens: int, n_types: int) -> Longs:
@@ -57,6 +58,8 @@ class Tally:
             return scheme.spans(gold, sequence_starts), scheme.spans(predicted, sequence_starts)
         runs = Runs(scheme, gold, sequence_starts)
         name = self._named or runs.scheme_name(scheme)
+        if not set(scheme.roles.tolist()) <= set(SCHEMES[name]):
+            raise OptionError(f"some labels have a prefix that {name} lacks; name their scheme with --scheme")
         if len(runs.first):
             self._named = name
         return runs.well_formed(name), Runs(scheme, predicted, sequence_starts).well_formed(name)
