@@ -1,0 +1,215 @@
+"""The UAI formats for networks, evidence and results."""
+
+import math
+import re
+import warnings
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import chain, islice
+
+import numpy as np
+
+from crftag import limits
+from crftag.errors import CrftagWarning, InputError, ModelError, quote
+from crftag.files import StrPath
+from crftag.formats.source import check_text, display_name, read_blocks
+from crftag.kernels.arrays import Doubles, Longs, offsets_of
+from crftag.markov.graph import find_children
+from crftag.markov.network import Network
+
+MOST_STATES = 1 << 24
+MOST_IN_SCOPE = 60  # NumPy's arrays have at most 64 axes.
+
+_COMMENT = re.compile(r"#.*")
+_NAMES = re.compile(r"^#[ \t]*(\d{1,9})[ \t]+([^{}\n]{1,200})\{([^{}\n]*)\}", re.MULTILINE)
+_PARSED_BYTES = 40  # For each byte of text, once it is split into strings.
+_ROUNDING = 0.02  # How far from 1 a row of rounded probabilities may sum.
+
+
+def read_whole(path: StrPath, encoding: str) -> str:
+    """A file's text with plain line ends, unless it is too large to parse in memory."""
+    pieces, size = [], 0
+    for block in read_blocks([path], encoding):
+        size += block.size
+        limits.require_memory(_PARSED_BYTES * size, f"reading {block.name}", "use a smaller file")
+        pieces.append(check_text(block))
+    return "".join(pieces).removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+
+
+class _Words:
+    """The words of a file outside its comments, taken in turn."""
+
+    def __init__(self, text: str, name: str) -> None:
+        self._text, self.name = _COMMENT.sub("", text), name
+        self.all, self.at = self._text.split(), 0
+
+    def error(self, message: str, at: int | None = None) -> InputError:
+        """An error on the line of word `at`, by default the last one taken."""
+        word = next(islice(re.finditer(r"\S+", self._text), max(self.at - 1 if at is None else at, 0), None), None)
+        return InputError(message, self.name, self._text.count("\n", 0, word.start() if word else 0) + 1)
+
+    def take(self, count: int, what: str) -> list[str]:
+        if self.at + count > len(self.all):
+            raise self.error(f"the file ends before {what}; it is cut short, or a count is wrong", len(self.all) - 1)
+        self.at += count
+        return self.all[self.at - count : self.at]
+
+    def integer(self, what: str, low: int = 0, high: int = (1 << 31) - 1) -> int:
+        (word,) = self.take(1, what)
+        if not (word.isdecimal() and len(word) < 20 and low <= int(word) <= high):
+            expected = low if low == high else f"a whole number from {low:,} to {high:,}"
+            raise self.error(f"{what} must be {expected}, not {quote(word)}")
+        return int(word)
+
+    def finish(self, what: str) -> None:
+        if self.at < len(self.all):
+            raise self.error(f"{quote(self.all[self.at])} follows {what}; remove it, or correct the counts", self.at)
+
+
+def _log_potential(word: str) -> float:
+    """NaN for what is no potential. The exponent is read apart, so it may lie outside a float's range."""
+    digits, marked, exponent = word.lower().partition("e")
+    try:
+        value, power = float(digits), int(exponent) if marked else 0
+        return (
+            math.log(value) + power * math.log(10) if value and abs(power) < 1e5 else math.nan if value else -math.inf
+        )
+    except ValueError:
+        return math.nan
+
+
+def _read_tables(words: _Words, lengths: list[int]) -> Doubles:
+    first, entries = words.at, []
+    for factor, length in enumerate(lengths):
+        words.integer(f"the number of entries of factor {factor}, by its variables' sizes,", length, length)
+        entries += words.take(length, f"the end of factor {factor}'s table")
+    known = {word: _log_potential(word) for word in set(entries)}
+    weights = np.fromiter(map(known.__getitem__, entries), np.float64, len(entries))
+    for bad in np.flatnonzero(~(weights < np.inf))[:1].tolist():
+        factor = int(np.searchsorted(np.cumsum(lengths), bad, "right"))
+        message = (
+            f"factor {factor} has the entry {quote(entries[bad])}; a potential is a number such as 0.25, 0 or more"
+        )
+        raise words.error(message, first + bad + factor + 1)
+    words.finish("the last table")
+    return weights
+
+
+def _as_bayesian(network: Network, words: _Words, places: list[int]) -> Network:
+    """With each child last in its scope, as the format says and not every file does."""
+    children = find_children(network.scopes)
+    for factor in range(len(places)):
+        if factor not in children:
+            cause = "is on a cycle, repeats a child, or has a parent without a table"
+            raise words.error(f"factor {factor} {cause}; correct its scope, or write MARKOV for BAYES", places[factor])
+    if orphans := set(range(len(network.sizes))).difference(children.values()):
+        raise words.error(f"variable {min(orphans)} has no table; add one, or write MARKOV for BAYES", 0)
+    variables, weights = [], network.weights.copy()
+    for factor, scope in enumerate(network.scopes):
+        child = children[factor]
+        variables += [*(variable for variable in scope if variable != child), child]
+        table = np.moveaxis(network.log_table(factor), scope.index(child), -1)
+        network.log_table(factor, weights).ravel()[:] = table.ravel()
+    return replace(network, variables=np.array(variables, np.int64), weights=weights, bayesian=True)
+
+
+def _warn_if_unnormalised(network: Network, name: str) -> None:
+    for factor, scope in enumerate(network.scopes):
+        if (abs(np.logaddexp.reduce(network.log_table(factor), axis=-1)) > _ROUNDING).any():
+            message = f"{name}: factor {factor} does not sum to 1 over variable {scope[-1]}; it is used as it stands"
+            return warnings.warn(message, CrftagWarning, stacklevel=3)
+
+
+def read_network(path: StrPath, encoding: str = "utf-8", structure: bool = False) -> Network:
+    """A MARKOV or BAYES file. A `structure` may lack its tables. Comments like `# 0 rain {no, yes}` give names."""
+    text = read_whole(path, encoding)
+    words = _Words(text, display_name(path))
+    (kind,) = words.take(1, "the word MARKOV or BAYES")
+    if kind.upper() not in ("MARKOV", "BAYES"):
+        raise words.error(f"a UAI network starts with MARKOV or BAYES, not {quote(kind)}; check the file's name")
+    n_variables = words.integer("the number of variables")
+    sizes = [words.integer(f"the size of variable {variable}", 1, MOST_STATES) for variable in range(n_variables)]
+    scopes, places = [], []
+    for factor in range(words.integer("the number of factors")):
+        places.append(words.at)
+        arity = words.integer(f"the number of variables of factor {factor}", 0, min(n_variables, MOST_IN_SCOPE))
+        scopes.append([words.integer(f"a variable of factor {factor}", 0, n_variables - 1) for _ in range(arity)])
+        if len(set(scopes[-1])) < arity:
+            raise words.error(f"factor {factor} lists a variable twice; correct its scope")
+        if math.prod(sizes[variable] for variable in scopes[-1]) >> 40:
+            raise words.error(f"factor {factor} has over 2^40 entries; split it into smaller factors")
+    lengths = [math.prod(sizes[variable] for variable in scope) for scope in scopes]
+    weights = None if structure and words.at == len(words.all) else _read_tables(words, lengths)
+    limits.require_memory(64 * sum(sizes) + 16 * sum(lengths), f"{words.name}: the network", "use fewer states")
+    names, state_names = {}, {}
+    for number, name, listed in _NAMES.findall(text):
+        states = [state.strip() for state in listed.split(",")]
+        if int(number) < n_variables and len(states) == sizes[int(number)]:
+            names[int(number)], state_names[int(number)] = name.strip(), states
+    network = Network(
+        sizes=np.array(sizes, np.int64),
+        variables=np.fromiter(chain.from_iterable(scopes), np.int64),
+        scope_starts=offsets_of(np.fromiter(map(len, scopes), np.int64)),
+        weights=np.zeros(sum(lengths)) if weights is None else weights,
+        table_starts=offsets_of(np.array(lengths, np.int64)),
+        names=names,
+        state_names=state_names,
+    )
+    if kind.upper() == "BAYES":
+        network = _as_bayesian(network, words, places)
+        if not structure:
+            _warn_if_unnormalised(network, words.name)
+    return network
+
+
+def read_evidence(path: StrPath, network: Network, encoding: str = "utf-8") -> dict[int, int]:
+    """A count and that many pairs of variable and state, with or without a sample count of 1 before them."""
+    words, evidence = _Words(read_whole(path, encoding), display_name(path)), dict[int, int]()
+    if not words.all:
+        return evidence
+    count = words.integer("the number of observed variables")
+    if len(words.all) != 1 + 2 * count:
+        if count != 1 or len(words.all) % 2:
+            found = f"the count is {count:,} but {len(words.all) - 1:,} numbers follow"
+            raise words.error(f"{found}; give one sample: a count, then that many pairs of variable and state")
+        count = words.integer("the number of observed variables")
+    for _ in range(count):
+        variable = words.integer("an observed variable", 0, len(network.sizes) - 1)
+        state = words.integer(f"the state of variable {variable}", 0, int(network.sizes[variable]) - 1)
+        if evidence.setdefault(variable, state) != state:
+            raise words.error(f"variable {variable} is observed in two states; keep one")
+    words.finish("the last observation")
+    return evidence
+
+
+def _counted(values: Sequence[float] | Doubles | Longs, digits: int = 15) -> str:
+    return " ".join([str(len(values)), *(f"{value:.{digits}g}" for value in np.asarray(values).tolist())])
+
+
+def _network_lines(network: Network) -> Iterator[str]:
+    for variable, states in sorted(network.state_names.items()):
+        yield f"# {variable} {network.names[variable]} {{{', '.join(states)}}}"
+    yield "BAYES" if network.bayesian else "MARKOV"
+    yield _counted(network.sizes).replace(" ", "\n", 1)
+    yield str(len(network.scopes))
+    yield from map(_counted, network.scopes)
+    for factor in range(len(network.scopes)):
+        yield "\n" + _counted(network.table(factor).ravel()).replace(" ", "\n", 1)
+
+
+def format_network(network: Network) -> str:
+    if (abs(network.weights[network.weights > -np.inf]) > 700).any():
+        raise ModelError("a weight beyond 700 either way cannot be written as a potential; rescale its table")
+    return "\n".join(_network_lines(network)) + "\n"
+
+
+def format_marginals(marginals: Sequence[Doubles]) -> str:
+    return "MAR\n" + " ".join([str(len(marginals)), *(_counted(marginal, 8) for marginal in marginals)]) + "\n"
+
+
+def format_assignment(states: Longs) -> str:
+    return f"MAP\n{_counted(states)}\n"
+
+
+def format_partition(log_z: float) -> str:
+    return f"PR\n{round(log_z / math.log(10), 10) + 0.0:.15g}\n"
