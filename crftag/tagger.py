@@ -69,10 +69,7 @@ class Tagger:
 
     def _predict(self, sequences: list[Any], first: int = 0, **settings: Any) -> tuple[Prediction, Iterator[Any]]:
         rows = rows_of(sequences, first=first)
-        only_words = (
-            bool(self._model.recipe.rules) and len(rows.fields.starts) == len(rows) and (rows.widths == 1).all()
-        )
-        if only_words and self._model.recipe.needs_only_words:
+        if self._model.recipe.rules and self._model.recipe.needs_only_words and (rows.widths == 1).all():
             tokens = self._reader.encode_words(rows.fields, rows.sequence_starts)
         else:
             tokens = self._reader.encode(rows)

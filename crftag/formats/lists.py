@@ -4,6 +4,7 @@ A token is a word, a list of features or columns, or a dict as python-crfsuite t
 `w:Paris`, a number or bool is its key's value, and nested dicts and lists are prefixed with their key.
 """
 
+import re
 from array import array
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -29,6 +30,15 @@ def _text(item: Any) -> str:
     if isinstance(item, (str, bytes)):
         return item if isinstance(item, str) else item.decode(errors="replace")
     raise InputError(f"a word, feature name or label must be a string, not {quote(repr(item))}")
+
+
+def _labels(labels: list[Any]) -> Strings:
+    texts = list(chain.from_iterable(labels))
+    if set(map(type, texts)) - {str}:
+        texts = list(map(_text, texts))
+    if re.search("[\r\n]", "".join(texts)):
+        raise InputError("a label holds a line break; strip it")
+    return pack(texts)
 
 
 def _named_values(item: Any, prefix: str = "") -> Iterator[tuple[str, float]]:
@@ -89,7 +99,7 @@ def rows_of(sequences: list[Any], labels: list[Any] | None = None, first: int = 
         fields=fields,
         token_starts=token_starts,
         sequence_starts=sequence_starts,
-        labels=_NO_STRINGS if labels is None else pack(list(map(_text, chain.from_iterable(labels)))),
+        labels=_NO_STRINGS if labels is None else _labels(labels),
         lines=_NO_STRINGS,
         line_numbers=np.arange(first + 1, first + len(sequences) + 1).repeat(lengths),
         values=None if values is None or (values == 1).all() else values,

@@ -107,10 +107,10 @@ def scan(data: Bytes, size: int, line: int, mode: int, labelled: int, cuts: Cuts
             special &= special - np.uint64(1)
             byte = data[np.uint64(at)]
             starts[np.uint64(n_fields)], ends[np.uint64(n_fields)] = start, at
-            if byte == separator or byte == other_separator:  # noqa: SIM109
+            if byte == separator or byte == other_separator:
                 n_fields += at - start >= shortest
                 start = at + 1
-            elif (byte == LF or byte == CR) and at >= start:  # noqa: SIM109
+            elif (byte == LF or byte == CR) and at >= start:
                 n_fields += at - start >= shortest
                 if at - line_start > longest:
                     longest, cuts.counts[3] = at - line_start, line
