@@ -15,7 +15,7 @@ from crftag.topology import Topology
 
 END = "<end>"
 
-_TABLE_LINES = 400
+_TABLE_CELLS = 3200
 _EXTREMES = 20
 _NAME = 20
 _CHUNK = 1 << 16
@@ -74,13 +74,13 @@ def _transition_weights(model: Model) -> Doubles:
 def _transitions(model: Model) -> list[str]:
     """The table, cut into strips that fit the page, or its extremes if it is too large."""
     topology, weights = model.topology, _transition_weights(model)
-    rows, targets = np.flatnonzero(~np.isnan(weights).all(axis=1)), [*model.labels, END]
-    if len(rows) * len(targets) > 8 * _TABLE_LINES:
+    rows, targets = np.flatnonzero(~np.isnan(weights).all(axis=1)).tolist(), [*model.labels, END]
+    if len(rows) * len(targets) > _TABLE_CELLS:
         cells = np.argsort(-weights, axis=None)[: np.count_nonzero(~np.isnan(weights))]
         extremes = np.concatenate([cells[:_EXTREMES], cells[_EXTREMES:][-_EXTREMES:]])
         listing = [
-            [f"{weights[row, k]:.3f}", " > ".join([*topology.state_labels(int(row)), targets[k]])]
-            for row, k in zip(*np.unravel_index(extremes, weights.shape))
+            [f"{weights[row, k]:.3f}", " > ".join([*topology.state_labels(row), targets[k]])]
+            for row, k in (divmod(cell, len(targets)) for cell in extremes.tolist())
         ]
         return ["Highest and lowest transition weights (--dump gives all)", *table(listing, "><", 2)]
     names = ["", *(clipped(" ".join(topology.state_labels(row)), _NAME + 10) for row in rows)]

@@ -18,6 +18,7 @@ from crftag.masks import make_masks
 from crftag.predictions import predict
 from crftag.strings import take, unpack
 from crftag.tables import WIDTH, clipped, table
+from crftag.topology import Flags
 
 REACH = 100
 """How many tokens on either side the rival path may change, which keeps the work linear in a long sequence."""
@@ -127,7 +128,7 @@ class Explainer:
     def _where(self, token: int) -> tuple[int, str]:
         return int(self._rows.line_numbers[token]), unpack(take(self._words, [token]))[0]
 
-    def _best_path(self, first: int, free: Any, token: int, wanted: Any) -> Ints | None:
+    def _best_path(self, first: int, free: Flags, token: int, wanted: Flags) -> Ints | None:
         """The best labels from `first` on that give `token` a wanted label and keep those that are not `free`."""
         stop, n_labels = first + len(free), len(wanted)
         allowed = free[:, None] | (self.labels[first:stop, None] == np.arange(n_labels))
@@ -153,7 +154,9 @@ class Explainer:
                 where, sets = self._where(token), topology.sets[:, cells].T
                 steps = [" > ".join(topology.set_labels(int(own[-1]))) for own in sets]
                 biases = model.biases[sets].sum(axis=1, dtype=np.float64).tolist()
-                yield Term("transition", ", not ".join(steps), *where, *biases)
+                yield Term(
+                    "transition", "bias of " * (topology.set_orders == (0,)) + ", not ".join(steps), *where, *biases
+                )
                 for feature, *scores in self._feature_scores(token, sets):
                     yield Term("feature", model.features[feature], *where, *scores)
         states = [cell % topology.n_states for cell in pairs[-1]]
