@@ -32,7 +32,7 @@ class Confidence:
 
     def __call__(self, lattices: Lattices, spans: Spans, sequence_starts: Longs) -> Doubles:
         entities, cases = np.divmod(np.arange(4 * len(spans.starts)), 4)
-        starts, stops, types = (array[entities] for array in spans)
+        starts, stops, types = spans.starts[entities], spans.stops[entities], spans.types[entities]
         loose_start, loose_end, lone = cases >= _E, cases % 2 == 1, stops - starts == 1
         edges = np.zeros(sequence_starts[-1] + 1, bool)
         edges[sequence_starts] = True

@@ -12,7 +12,7 @@ from crftag.inference import Decoder
 from crftag.kernels.arrays import Doubles, Ints, Longs
 from crftag.model import Model
 from crftag.reading import Reader
-from crftag.spans import Scheme, Spans
+from crftag.spans import Scheme
 from crftag.store.models import load_model
 from crftag.text.documents import CHUNK, Chunk, Document
 from crftag.text.passages import Layout, Passage, make_passages
@@ -75,8 +75,9 @@ class Finder:
         confidences = self._confidence(lattices, spans, sentence_starts)
         kept = confidences >= self._min_confidence
         labels[self.scheme.type_of[labels] >= 0] |= np.repeat(kept.astype(np.int32) - 1, spans.stops - spans.starts)
-        spans = Spans(*(array[kept] for array in spans))  # type: ignore[arg-type]
-        return Found(labels, starts[spans.starts], ends[spans.stops - 1], spans.types, confidences[kept])
+        return Found(
+            labels, starts[spans.starts[kept]], ends[spans.stops[kept] - 1], spans.types[kept], confidences[kept]
+        )
 
     def find(self, text: str) -> list[Entity]:
         """The entities in a text, in order."""

@@ -4,6 +4,7 @@ A token depends only on the text from its first character up to the next space, 
 its first token on. Text can therefore be cut before any sentence without changing a result.
 """
 
+# ruff: noqa: SIM109
 from typing import NamedTuple
 
 from crftag.kernels.arrays import Bytes, Longs, Offsets
@@ -85,7 +86,7 @@ def _address_end(text: Text, at: int, limit: int) -> int:
     end = at
     while at < limit and text.kinds[at] > SPACE and text.kinds[at] != IDEOGRAPH and text.kinds[at] != WIDE_STOP:
         code = text.codes[at]
-        if code == _QUOTE or code == _LESS or code == _GREATER:  # noqa: SIM109
+        if code == _QUOTE or code == _LESS or code == _GREATER:
             break
         at += 1
         if _in_word(text.kinds[at - 1]) or code == _SLASH:
@@ -98,7 +99,7 @@ def _joins(text: Text, part: int, at: int) -> bool:
     """Whether the punctuation at `at` holds the letters or digits from `part` to those after it."""
     code, kinds = text.codes[at], text.kinds
     first, after = kinds[part], kinds[at + 1]
-    if code == _COMMA or code == _COLON or code == _SLASH:  # noqa: SIM109
+    if code == _COMMA or code == _COLON or code == _SLASH:
         return bool(kinds[at - 1] == DIGIT and after == DIGIT)
     lower_word_follows = kinds[at + 2] == LOWER and kinds[at + 3] == LOWER
     if code == _HYPHEN:  # Not in London-based or anti-Castro, but in Jong-un and al-Assad.
@@ -109,7 +110,7 @@ def _joins(text: Text, part: int, at: int) -> bool:
         return not (after == UPPER and lower_word_follows)
     if _is_apostrophe(code):
         return _clitic_end(text, at) == 0
-    return code == _AT or code == _AMPERSAND or code == _UNDERSCORE
+    return bool(code == _AT or code == _AMPERSAND or code == _UNDERSCORE)
 
 
 @kernel
@@ -146,7 +147,7 @@ def _token_end(text: Text, start: int, mode: int) -> int:
             at += 1
         return at
     if mode != CHARACTERS and kinds[start] != IDEOGRAPH:
-        tagged = (code == _AT or code == _HASH) and UPPER <= kinds[at] <= CASELESS  # noqa: SIM109
+        tagged = (code == _AT or code == _HASH) and UPPER <= kinds[at] <= CASELESS
         if tagged or _in_word(kinds[start]):
             return _word_end(text, start + tagged, limit)
         if _is_apostrophe(code) and _clitic_end(text, start):
@@ -173,7 +174,7 @@ def _ending(text: Text, start: int, end: int, before: int) -> int:
 def _starts_sentence(text: Text, start: int, end: int, ending: int, gap: int, newlines: int) -> bool:
     """Whether this token begins a sentence, where the space before it does not settle that."""
     kind, code = text.kinds[start], text.codes[start]
-    if newlines and text.kinds[start + 1] == SPACE and (code == _HYPHEN or code == _STAR or code == _BULLET):  # noqa: SIM109
+    if newlines and text.kinds[start + 1] == SPACE and (code == _HYPHEN or code == _STAR or code == _BULLET):
         return True
     if ending == _ABBREVIATED:
         return _listed(text, start, end) == STARTER
@@ -204,7 +205,7 @@ def split(text: Text, size: int, trusted: int, mode: int, starts: Longs, ends: L
             over = newlines > (mode == AUTO) or gap > LONGEST_TOKEN or length >= 2 * LONG_SENTENCE
             over = over or (length >= LONG_SENTENCE and text.kinds[starts[n_tokens - 1]] >= STOP)
             if mode == AUTO and not over and (ending != _OPEN or newlines):
-                over = gap > 0 and (ending == _PERIOD or ending == _CLOSED or (ending == _EXCLAIMED and newlines > 0))  # noqa: SIM109
+                over = gap > 0 and (ending == _PERIOD or ending == _CLOSED or (ending == _EXCLAIMED and newlines > 0))
                 over = over or (end > at and _starts_sentence(text, at, end, ending, gap, newlines))
             if over:
                 n_sentences += 1

@@ -49,7 +49,7 @@ def find_files(paths: Iterable[StrPath], glob: str, report: Report) -> list[str]
     """The paths, with each folder replaced by the files under it that match `glob` in any case, in order of name."""
     pattern = [part for part in glob.lower().split("/") if part != "**"] or ["*"]
     files = []
-    for path in map(os.fspath, paths):
+    for path in (os.fspath(path) for path in paths):
         if path == STDIN or not os.path.isdir(path):
             files.append(path)
         elif found := list(_walk(path, pattern, (), report)):
