@@ -14,10 +14,6 @@ from crftag.text.tokenizer import SPLITS
 
 WORDS = "The Acme Corp Mr J U.S a n t s re www http :// 12 I . . . ... , : / - @ # & ' ’ \" ” ) ! ? * 。 北 é ß 😀 🏽"
 PIECES = [*WORDS.split(), *"     \t\n\n\r\f\x1c\x85\u2028\u00a0\ufeff\u0301\u200d\u200b\x1b", "\r\n"]
-    *["The", "Acme", "Corp", "Mr", "J", "U.S", "a", "n", "t", "s", "re", "www", "http", "://", "12", "I", ".", ".", ".", "...", ",", ":", "/", "-", "@", "#", "&", "'", "’", '"', "”", ")", "!", "?", "*", "。", "北", "é", "ß", "😀", "🏽"],
-    *"     \t\n\n\r\f\x1c\x85\u2028\u00a0\ufeff\u0301\u200d\u200b\x1b",
-    "\r\n",
-]
 LONG = ["x" * 1020, " " * 1030, "北" * 2100, "a " * 995, "www." + "/" * 1030, "a." * 520, "'" * 1030]
 
 
