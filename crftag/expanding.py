@@ -8,6 +8,7 @@ import numpy as np
 
 from crftag.alphabet import Alphabet
 from crftag.files import StrPath
+from crftag.formats import conll
 from crftag.formats.output import mallet_lines
 from crftag.formats.source import Block, read_blocks
 from crftag.kernels.arrays import Bytes
@@ -31,8 +32,8 @@ def expand_files(
     else:
         return
     if recipe.format in ("mallet", "conll"):
-        n_columns = len(first.data[rows.lines.starts[0] : rows.lines.ends[0]].tobytes().split())
-        labelled &= n_columns >= max(2, recipe.fewest_columns * (recipe.format == "conll"))
+        n_columns = (conll.parse(first) if recipe.format == "conll" else rows).widths[0]
+        labelled &= bool(n_columns >= max(2, recipe.fewest_columns * (not recipe.fields_are_features)))
     if not recipe.most_columns:  # The data decides which rules of a built-in set apply, as it does in training.
         reader.encode(reader.parse(first, labelled))
         recipe = reader.recipe if labelled else replace(reader.recipe, fewest_columns=0)

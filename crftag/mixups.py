@@ -7,6 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from crftag import limits
+from crftag.alphabet import Alphabet
 from crftag.corpus import Corpus
 from crftag.errors import CrftagWarning, InputError, quote
 from crftag.formats.conll import SPAN_LABEL
@@ -14,7 +15,7 @@ from crftag.formats.rows import Rows
 from crftag.formats.source import Block
 from crftag.kernels.strings import Strings
 from crftag.recipe import Recipe
-from crftag.strings import take, unpack
+from crftag.strings import pack, take, unpack
 
 SAMPLE = 1000
 """The tokens at the start of the training data by which its first column is judged."""
@@ -48,19 +49,13 @@ def _first(strings: Strings, count: int) -> list[str]:
 
 
 def is_prose(rows: Rows) -> bool:
-    """Whether most of the first lines are running text."""
-    lines = take(rows.lines, slice(20))
-    heads = [lines.data[start : min(end, start + 400)].tobytes() for start, end in zip(lines.starts, lines.ends)]
-    words = [word for head in heads for word in head.decode(errors="ignore").split()]
+    """Whether the first lines read as running text: several words each, many in lower case, and punctuated."""
+    data, starts, ends = take(rows.lines, slice(20))
+    lines = [data[start:end][:400].tobytes().decode(errors="ignore").split() for start, end in zip(starts, ends)]
+    words = [word for line in lines for word in line]
     lower = sum(word.strip(".,;:!?\"'()").isalpha() and word.islower() for word in words)
-    punctuated = any(word[-1] in ".,!?" and (len(word) > 1 or word == words[-1]) for word in words)
-    return len(words) >= 3 * len(heads) > 0 and lower >= 0.4 * len(words) and punctuated and not _share_last(heads)
-
-
-def _share_last(lines: Sequence[bytes]) -> bool:
-    """Whether lines end as rows do, with one of a few labels or features, and not with a word or a full stop."""
-    lasts = [line.split()[-1] for line in lines if line.split()]
-    return len(lasts) > 3 and 2 * len(set(lasts)) <= len(lasts) and not any(last[-1:] in b".!?" for last in lasts)
+    punctuated = any(word[-1] in ".,!?" for line in lines for word in line[1:])
+    return len(words) >= 3 * len(lines) and lower >= 0.3 * len(words) and punctuated
 
 
 def _are_spans(names: Sequence[str]) -> bool:
@@ -73,7 +68,7 @@ def _label_first(name: str) -> InputError:
     )
 
 
-def check_layout(rows: Rows, recipe: Recipe) -> None:
+def check_layout(rows: Rows, recipe: Recipe, features: Alphabet) -> None:
     """Refuse a file whose first lines are laid out in another way than the recipe says."""
     count = min(len(rows), 50)
     if count < 3 or recipe.format not in ("mallet", "conll") or recipe.mallet_splitting:
@@ -86,8 +81,9 @@ def check_layout(rows: Rows, recipe: Recipe) -> None:
         raise rows.error(message, 0)
     if not recipe.fewest_columns:
         return
-    if min(widths) > 1 and _are_spans(words) and not any(map(SPAN_LABEL.fullmatch, lasts)) and recipe.label_column:
-        raise _label_first(rows.name)
+    if min(widths) > 1 and _are_spans(words) and not any(map(SPAN_LABEL.fullmatch, lasts)):  # noqa: SIM102
+        if (features.find(pack([word for word in words if word != "O"])) < 0).all():
+            raise _label_first(rows.name)
     if recipe.format == "mallet" and recipe.fields_are_features:
         narrow = len(widths) == 1 and 1 < max(widths) <= min(recipe.fewest_columns - 3, 4)
         if narrow and all(map(SPAN_LABEL.fullmatch, lasts)):
@@ -103,7 +99,10 @@ def check_layout(rows: Rows, recipe: Recipe) -> None:
 
 def doubt(rows: Rows, recipe: Recipe, n_made: int, n_known: int) -> InputError | None:
     """Why the labels of a file's first rows may mean nothing, given how many of their features the model knows."""
-    if not recipe.prose and is_prose(rows) and n_known < 0.95 * n_made + (recipe.fewest_columns > 0) * n_made:
+    widths = rows.widths[:20]
+    in_columns = len(widths) > 4 and widths.min() == widths.max()
+    familiar = recipe.fields_are_features and n_known >= 0.8 * n_made and widths.max(initial=0) <= recipe.most_columns
+    if not (recipe.prose or in_columns or familiar) and is_prose(rows):
         return InputError("looks like prose, but each line is read as one token; use 'crftag ner' for text", rows.name)
     if n_made >= 4 and n_known < 0.1 * n_made:
         return InputError(

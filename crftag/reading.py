@@ -70,7 +70,7 @@ class Reader:
             rows = replace(rows, token_field=recipe.field_of(recipe.token_column))
             self._require_field(rows, recipe.token_column, "--token-column names")
         if block.first_line == 1:
-            mixups.check_layout(rows, recipe)
+            mixups.check_layout(rows, recipe, self.features)
         return rows
 
     def _columns(self, rows: Rows, labelled: bool) -> Rows:

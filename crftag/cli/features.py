@@ -13,7 +13,7 @@ from crftag.errors import OptionError
 @common.model_file("Make the features that this model was trained with.", required=False)
 @inputs.format_options
 @inputs.feature_options
-@click.option("--unlabelled", is_flag=True, help="Print no labels, and do not require any.")
+@click.option("--no-labels", is_flag=True, help="Print no labels, and do not require any.")
 @click.option("--print-template", is_flag=True, help="Print the template instead, as a start for your own.")
 @common.encoding
 @common.threads
@@ -24,7 +24,7 @@ def command(
     template: str | None,
     features: str | None,
     lexicon: tuple[str, ...],
-    unlabelled: bool,
+    no_labels: bool,
     print_template: bool,
     encoding: str,
     threads: int | None,
@@ -54,4 +54,4 @@ def command(
         emit([recipe.template.encode()])
         return
     with Workers(threads) as workers:
-        emit(expand_files(files, recipe, not unlabelled, encoding, workers))
+        emit(expand_files(files, recipe, not no_labels, encoding, workers))

@@ -1,7 +1,6 @@
-"""Apply a template's rules to the columns of a block."""
+"""Apply a template's rules to the columns of a block. `kernels.expand` describes the layout."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from itertools import pairwise
 
 import numpy as np
 
@@ -9,19 +8,18 @@ from crftag import limits
 from crftag.alphabet import Alphabet
 from crftag.corpus import NO_VALUES, binary_tokens
 from crftag.errors import LimitError
+from crftag.features.attributes import values_of
 from crftag.features.lexicons import Lexicon
-from crftag.features.patterns import compile_pattern
-from crftag.features.templates import Attribute, Rule
-from crftag.features.vocabulary import Vocabulary
+from crftag.features.templates import Macro, Rule
 from crftag.kernels import expand
-from crftag.kernels.arrays import Ints, Longs, offsets_of
-from crftag.kernels.expand import REACH, Program, Sheet
+from crftag.kernels.arrays import Longs, Offsets, offsets_of
+from crftag.kernels.expand import OUTSIDE, Sheet
 from crftag.kernels.scores import Tokens
 from crftag.kernels.strings import PADDING, Strings
 from crftag.strings import pack, take
 
-_OUTSIDE = [f"_B{distance:+}" for distance in range(-REACH, REACH + 1) if distance]
-_TRUTHS = pack(["false", "true"])
+_REACH = OUTSIDE // 2
+_DISTANCES = [distance for distance in range(-_REACH, _REACH + 1) if distance]
 _REMEDY = "use fewer rules, shorter tokens or more blank lines"
 
 
@@ -52,6 +50,24 @@ def _joined(parts: Sequence[Strings]) -> Strings:
     )
 
 
+def _is_near(macro: Macro) -> bool:
+    return not macro.absolute and abs(macro.row) <= _REACH
+
+
+def _far_values(macro: Macro, row: Offsets, places: Offsets, sequence_starts: Longs) -> Offsets:
+    """Each token's value of a macro that is no fixed step along its attribute's row."""
+    lengths = np.diff(sequence_starts)
+    firsts, lasts = sequence_starts[:-1].repeat(lengths), sequence_starts[1:].repeat(lengths) - 1
+    origins = np.arange(len(places)) if not macro.absolute else lasts + 1 if macro.row < 0 else firsts - 1
+    inside = np.clip(origins + macro.row, firsts, lasts)
+    distances = np.clip(origins + macro.row - inside, -_REACH, _REACH)
+    return np.where(distances == 0, row[places[inside]], _REACH + distances - (distances > 0))
+
+
+def _longs(numbers: Sequence[int]) -> Longs:
+    return np.array(numbers, np.int64)
+
+
 class Expander:
     """Makes the features of some rules. It keeps nothing between blocks, so threads may share it."""
 
@@ -64,61 +80,72 @@ class Expander:
         self._layers, rules = list(layers.values()), list(_for_each_layer(rules, list(layers)))
         macros = [macro for rule in rules for macro in rule.macros]
         self._attributes = {a: k for k, a in enumerate(dict.fromkeys(macro.attribute for macro in macros))}
-        self._patterns = {a.pattern: compile_pattern(a.pattern) for a in self._attributes}
-        self.columns = sorted({attribute.column for attribute in self._attributes})
-        # An absolute row counts from 1 at the first token, or from -1 at the last.
-        origins = [
-            expand.HERE if not m.absolute else expand.FROM_LAST if m.row < 0 else expand.FROM_FIRST for m in macros
-        ]
-        self._program = Program(
-            offsets_of(np.array([len(rule.macros) for rule in rules], np.int64)),
-            np.array([self._attributes[macro.attribute] for macro in macros], np.int64),
-            np.array([m.row + m.absolute * (1 if m.row < 0 else -1) for m in macros], np.int64),
-            np.array(origins, np.int64),
+        far = dict.fromkeys(macro for macro in macros if not _is_near(macro))
+        self._far = {macro: k for k, macro in enumerate(far, len(self._attributes))}
+        self._macro_attributes = _longs([self._attributes[macro.attribute] for macro in macros])
+        self._macro_starts = offsets_of(_longs([len(rule.macros) for rule in rules]))
+        # Where each macro, and then each rule, reads: a row of cells, and a step along it.
+        reads = [(self._attributes[m.attribute], m.row) if _is_near(m) else (self._far[m], 0) for m in macros]
+        self._n_rows = len(self._attributes) + len(far)
+        for rule, first in zip(rules, self._macro_starts):
+            reads.append(reads[first] if len(rule.macros) == 1 else (self._n_rows, 0))
+            self._n_rows += len(rule.macros) != 1
+        self._rows, self._steps = np.array(reads, np.int64).reshape(-1, 2).T
+        self._margin = int(np.abs(self._steps).max(initial=0))
+        self._fixed = pack([f"_B{d:+}" for d in _DISTANCES] + [text for rule in rules for text in rule.literals])
+        kinds = [(r.literals, r.macros[0].attribute) if len(r.macros) == 1 else k for k, r in enumerate(rules)]
+        self._twins = _longs([kinds.index(kind) for kind in kinds])
+        heads = [rule.literals[0] for rule in rules]
+        alike = (
+            (k for k, other in enumerate(heads) if head.startswith(other) or other.startswith(head)) for head in heads
         )
-        self._fixed = pack(_OUTSIDE + [literal for rule in rules for literal in rule.literals])
-        self._may_repeat = any(b.startswith(a) for a, b in pairwise(sorted(rule.literals[0] for rule in rules)))
-
-    def _word_values(self, attribute: Attribute, vocabulary: Vocabulary) -> tuple[Strings, Ints]:
-        """An attribute's values, and which one each word has."""
-        command, pattern = attribute.command, self._patterns[attribute.pattern]
-        if command == "t":
-            return _TRUTHS, (vocabulary.spans(pattern)[0] >= 0).astype(np.int32)
-        if command in "xX":
-            words = vocabulary.words(fold=command == "X")
-            return words, np.arange(len(words.starts), dtype=np.int32)
-        values = vocabulary.shapes(attribute.number) if command == "s" else vocabulary.matches(pattern, command == "M")
-        distinct = Alphabet()
-        numbers = distinct.add(values)
-        examples = np.empty(len(distinct), np.intp)
-        examples[numbers] = np.arange(len(numbers))
-        return take(values, examples), numbers
+        self._rivals = _longs([r - next(rivals) for r, rivals in enumerate(alike)])
 
     def _sheet(self, column: Callable[[int], Strings], sequence_starts: Longs) -> Sheet:
-        vocabularies = {number: Vocabulary(column(number)) for number in self.columns}
-        words = {number: vocabulary.numbers.astype(np.intp) for number, vocabulary in vocabularies.items()}
-        values, texts = np.empty((len(self._attributes), sequence_starts[-1]), np.int32), [self._fixed]
-        found: dict[tuple[Lexicon, int], Ints] = {}
-        for attribute, row in zip(self._attributes, values):
-            vocabulary = vocabularies[attribute.column]
-            if attribute.command == "l":
-                lexicon, layer = self._layers[attribute.number]
-                if (lexicon, attribute.column) not in found:
-                    found[lexicon, attribute.column] = lexicon.find(vocabulary, sequence_starts)
-                strings, row[:] = lexicon.values(found[lexicon, attribute.column], layer)
-            else:
-                strings, numbers = self._word_values(attribute, vocabulary)
-                numbers.take(words[attribute.column], out=row, mode="clip")  # The default mode copies `out`.
-            texts.append(strings)
-        starts, lengths = sequence_starts.astype(np.int32), np.diff(sequence_starts)
-        text_starts = offsets_of(np.array([len(strings.starts) for strings in texts]))[1:]
-        return Sheet(values, text_starts, _joined(texts), starts[:-1].repeat(lengths), (starts[1:] - 1).repeat(lengths))
+        margin, n_sequences = self._margin, len(sequence_starts) - 1
+        shifts = margin + 2 * margin * np.arange(n_sequences)
+        places = (np.arange(sequence_starts[-1]) + shifts.repeat(np.diff(sequence_starts))).astype(np.uint32)
+        blank = np.empty(places[-1] + 1 + margin, np.intp)
+        blank[(sequence_starts[:-1] + shifts - margin)[:, None] + np.arange(margin)] = np.arange(
+            _REACH - margin, _REACH
+        )
+        blank[(sequence_starts[1:] + shifts)[:, None] + np.arange(margin)] = np.arange(_REACH, _REACH + margin)
+        cells, texts, spread = np.empty((self._n_rows, len(blank)), np.uint32), [self._fixed], None
+        for row, values in zip(cells, values_of(self._attributes, self._layers, column, sequence_starts)):
+            if values.items is not spread:
+                spread, blank[places] = values.items, values.items + OUTSIDE
+            numbers = np.concatenate([np.arange(OUTSIDE), values.numbers + OUTSIDE], dtype=np.uint32, casting="unsafe")
+            numbers.take(blank, out=row, mode="clip")  # The default mode would copy `out`.
+            texts.append(values.texts)
+        for macro, k in self._far.items():
+            cells[k, places] = _far_values(macro, cells[self._attributes[macro.attribute]], places, sequence_starts)
+        text_starts = offsets_of(_longs([len(strings.starts) for strings in texts]))[1:]
+        reads, n_macros = self._rows * len(blank) + self._steps, len(self._macro_attributes)
+        return Sheet(
+            cells=cells.ravel(),
+            places=places,
+            texts=_joined(texts),
+            macro_cells=reads[:n_macros],
+            macro_sizes=np.diff(text_starts)[self._macro_attributes] + OUTSIDE,
+            macro_texts=text_starts[self._macro_attributes] - OUTSIDE,
+            macro_starts=self._macro_starts,
+            rule_cells=reads[n_macros:],
+            twins=self._twins,
+            rivals=self._rivals,
+            bases=np.empty_like(self._twins),
+            ends=np.empty_like(self._twins),
+        )
 
-    def _names(self, sheet: Sheet, users: Ints, ends: Longs) -> Strings:
-        room = 32 * len(users) + PADDING
+    def _names(self, sheet: Sheet) -> Strings:
+        """The name of each distinct result."""
+        n_tokens = len(sheet.places)
+        users = np.empty(len(sheet.ends) * (n_tokens + OUTSIDE + 2), np.uint32)
+        keys, slots = np.empty(sheet.places[-1] + 1, np.int64), np.empty(2 << n_tokens.bit_length(), np.int32)
+        count = expand.combine(sheet, keys, slots, users)
+        room = 32 * count + PADDING
         while True:
-            names = Strings(np.empty(room, np.uint8), *np.empty((2, len(users)), np.uint32))
-            if (room := expand.spell(self._program, sheet, users, ends, names)) <= len(names.data):
+            names = Strings(np.empty(room, np.uint8), *np.empty((2, count), np.uint32))
+            if (room := expand.spell(sheet, users, names)) <= len(names.data):
                 return names
             if room > limits.FEATURE_BYTES:
                 raise LimitError(f"one sequence's features have more than 4 GiB of text; {_REMEDY}")
@@ -128,23 +155,22 @@ class Expander:
         self, column: Callable[[int], Strings], sequence_starts: Longs, features: Alphabet, grow: bool
     ) -> Tokens:
         """The tokens whose k-th column is `column(k)`. New features are numbered as in the expanded file."""
-        n_tokens, n_rules = int(sequence_starts[-1]), len(self._program.macro_starts) - 1
-        if n_tokens * n_rules >= 1 << 31:
+        n_tokens, n_rules = int(sequence_starts[-1]), len(self._twins)
+        n_cells = (n_tokens + 2 * self._margin * len(sequence_starts)) * self._n_rows
+        if max(n_tokens * n_rules, n_cells) >= 1 << 31:
             raise LimitError(f"one sequence has more than 2 billion features; {_REMEDY}")
-        limits.require_memory(n_tokens * (16 * n_rules + 4 * len(self._attributes) + 64), "making features", _REMEDY)
-        sheet = self._sheet(column, sequence_starts)
-        results, ends = np.empty((n_rules, n_tokens), np.int32), np.empty(n_rules, np.int64)
-        ids, slots = np.empty(results.size, np.int32), np.empty(2 << n_tokens.bit_length(), np.int32)
-        expand.combine(self._program, sheet, np.empty(n_tokens, np.int64), slots, results, ids, ends)
-        users = ids[: ends.max(initial=0)]  # Until `collect` writes the ids there.
-        names = self._names(sheet, users, ends)
-        if grow:
-            numbers, order = np.empty(len(users), np.int32), np.argsort(users, kind="stable")
-            numbers[order] = features.add(take(names, order))
-        else:
-            numbers = features.find(names)
-        token_starts = np.empty(n_tokens + 1, np.int64)
-        expand.collect(results, numbers, ids, token_starts)
-        if self._may_repeat:
-            return binary_tokens(ids, token_starts, sequence_starts)
-        return Tokens(ids[: token_starts[-1]], NO_VALUES, token_starts, sequence_starts)
+        limits.require_memory(4 * n_cells + n_tokens * (8 * n_rules + 64), "making features", _REMEDY)
+        ids, token_starts = np.empty((n_tokens, n_rules), np.int32), np.arange(n_tokens + 1) * n_rules
+        if n_tokens:
+            sheet = self._sheet(column, sequence_starts)
+            names = self._names(sheet)
+            if grow:
+                numbers, order = np.empty((2, len(names.starts) + 1), np.int32)
+                order = order[: expand.order_results(sheet, np.zeros(len(order), np.uint8), order)]
+                numbers[order] = features.add(take(names, order))
+            else:
+                numbers = features.find(names)
+            expand.collect(sheet, numbers, ids)
+        if grow and self._rivals.any():  # Training data is kept, so it is worth squeezing out the repeats.
+            return binary_tokens(ids.ravel(), token_starts, sequence_starts)
+        return Tokens(ids.ravel(), NO_VALUES, token_starts, sequence_starts)

@@ -27,27 +27,48 @@ MOST_LAYERS = 16
 _NUMBERS = ("word_lengths", "edge_counts", "edge_words", "entries", "classes")
 _PLACES = ("", "B-", "I-", "E-")  # In the order of ALONE, FIRST, INSIDE and LAST.
 _NONE = "_"
+_BROWN_PREFIXES = (
+    4,
+    6,
+    10,
+    20,
+)  # Of a word's path in the tree of Brown clusters, as `bits<TAB>word<TAB>count` gives it.
+_STRAY_CLASS = re.compile(r"\S( +([0-9]+|[A-Z][-A-Z_]{2,})|[,;][-\w]+)$")
 
 
 def lexicon_name(path: StrPath) -> str:
     return re.sub(r"\W", "_", Path(path).name.partition(".")[0]) or "lexicon"
 
 
-def _lines(path: StrPath, encoding: str) -> Iterator[tuple[Phrase, list[str]]]:
-    for number, line in enumerate(re.split(r"\r\n?|\n", read_text(path, encoding)), 1):
-        phrase, *classes = line.lstrip("\ufeff").rstrip(" \t").split("\t")
+def _rows(path: StrPath, encoding: str) -> dict[int, list[str]]:
+    """The tab-separated fields of each entry, by line number."""
+    lines = (line.lstrip("\ufeff").rstrip(" \t") for line in re.split(r"\r\n?|\n", read_text(path, encoding)))
+    rows = {n: line.split("\t") for n, line in enumerate(lines, 1) if "\t" in line or not line.startswith("# ")}
+    rows = {n: row for n, row in rows.items() if row[0].strip(" ")}
+    if all(len(row) == 3 and not row[0].strip("01") and row[2].isdigit() for row in rows.values()):
+        return {n: [word, *(bits[:size] for size in _BROWN_PREFIXES)] for n, (bits, word, _) in rows.items()}
+    if len(rows) > 1 and all(len(row) == 1 and _STRAY_CLASS.search(row[0]) for row in rows.values()):
+        raise InputError(
+            "every line seems to end with a class, but has no tab; write 'phrase<TAB>class'", display_name(path)
+        )
+    return rows
+
+
+def _entries(path: StrPath, encoding: str) -> Iterator[tuple[Phrase, list[str]]]:
+    own_class = [lexicon_name(path)]
+    for number, (phrase, *classes) in _rows(path, encoding).items():
         words = tuple(filter(None, phrase.split(" ")))
         if len(words) > PHRASE_WORDS or len(classes) > MOST_LAYERS:
             limit = f"more than {PHRASE_WORDS} words or {MOST_LAYERS} classes"
             raise LimitError(f"an entry has {limit}; write one 'phrase<TAB>class' a line", display_name(path), number)
-        if words and (classes or not line.startswith("# ")):
-            yield words, ["_".join(name.split()) for name in classes] or [lexicon_name(path)]
+        if words:
+            yield words, ["_".join(name.split()) for name in classes] or own_class
 
 
 def read_lexicon(path: StrPath, encoding: str = "utf-8") -> Tables:
     """The tables of a file of lines `phrase`, or `phrase<TAB>class` with any further classes."""
     listed: dict[Phrase, list[list[str]]] = {}
-    for phrase, classes in _lines(path, encoding):
+    for phrase, classes in _entries(path, encoding):
         listed.setdefault(phrase, []).append(classes)
     if not listed:
         raise InputError("has no entries; write one word or phrase a line", display_name(path))

@@ -1,6 +1,7 @@
 """Wapiti's regular expressions, over Unicode characters."""
 
 import re
+from functools import lru_cache
 
 import numpy as np
 
@@ -26,6 +27,7 @@ _KINDS = {".": _ALL} | {"\\" + name: kinds for name, kinds in _CLASSES.items()}
 _KINDS |= {"\\" + name.upper(): _ALL - kinds for name, kinds in _CLASSES.items()}
 
 
+@lru_cache(1024)
 def compile_pattern(text: str) -> Pattern:
     """Raises ValueError if `text` is not a valid expression."""
     at_start = text.startswith("^")

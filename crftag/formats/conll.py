@@ -14,6 +14,7 @@ from crftag.strings import take, unpack
 
 SPAN_LABEL = re.compile(r"O|[BIESLU]-\S+")
 
+_DOCUMENT = b"-DOCSTART-"
 _METADATA = re.compile(r"\s*#( *\S+ += | *new(doc|par)\b|(begin|end) document)")
 
 
@@ -28,7 +29,9 @@ def _is_comment(line: str, neighbour: str | None) -> bool:
     fields, beside = line.split(), (neighbour or "").split()
     if _METADATA.match(line):
         return True
-    if "\t" in line.strip() or (len(fields) == 1 and (line.strip() != "#" or len(beside) <= 1)):
+    if "\t" in line.strip():
+        return line.startswith("# ") and "\t" not in (neighbour or "\t")
+    if len(fields) == 1 and (line.strip() != "#" or len(beside) <= 1):
         return False
     if SPAN_LABEL.fullmatch(fields[-1]) and len(beside) in (0, len(fields)):
         return False
@@ -37,13 +40,9 @@ def _is_comment(line: str, neighbour: str | None) -> bool:
     return len(fields) != len(beside) or (fields[0] == "#" and bool(SPAN_LABEL.fullmatch(beside[-1])))
 
 
-def _tokens(rows: Rows) -> Flags:
+def _tokens(rows: Rows, hashed: Flags, breaks: Flags) -> Flags:
     """Which rows are neither comments nor document breaks."""
-    firsts, sequences = rows.field(0), rows.sequences
-    hashed = starting_with(firsts, b"#")
-    plain: Flags = ~hashed & ~(
-        starting_with(firsts, b"-DOCSTART-") & (firsts.ends - firsts.starts == len("-DOCSTART-"))
-    )
+    plain, sequences = ~(hashed | breaks), rows.sequences
     if not hashed.any():
         return plain
     neighbours = np.full(len(rows.sequence_starts), -1)
@@ -84,8 +83,10 @@ def _broken_at(rows: Rows, breaks: Longs) -> Rows:
 def parse(block: Block) -> Rows:
     """The token rows, with all their columns as fields."""
     rows = cut(block, RUNS, labelled=False)
-    rows = _broken_at(rows, np.flatnonzero(starting_with(rows.lines, b"-DOCSTART-")))
-    tokens = _tokens(rows)
+    firsts = rows.field(0)
+    breaks = starting_with(firsts, _DOCUMENT) & (firsts.ends - firsts.starts == len(_DOCUMENT))
+    rows = _broken_at(rows, np.flatnonzero(breaks))
+    tokens = _tokens(rows, starting_with(firsts, b"#"), breaks)
     spaced = rows.select(tokens)
     if len(spaced) and (spaced.widths.min() == 1 or np.ptp(spaced.widths)) and holding(spaced.lines, "\t").any():
         return _recut(spaced, replace(cut_at_tabs(block), sequence_starts=rows.sequence_starts).select(tokens))

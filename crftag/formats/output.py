@@ -43,20 +43,20 @@ def with_columns(rows: Rows, columns: Sequence[Strings], fill: bool = False, tab
 
 
 def mallet_lines(tokens: Tokens, features: Strings, labels: Strings) -> Bytes:
-    """A line for each token, of its features and then its label if there are labels. Spaces in a name become `_`."""
+    """A line for each token: its features, then its label if there are any. `_` stands for a space, or for nothing."""
     names, widths = take(features, tokens.ids), np.diff(tokens.token_starts)
     label_sizes = (labels.ends - labels.starts + 1) if len(labels.starts) else (widths == 0) * 2
-    tails = label_sizes.astype(np.int64)  # Without labels, a token with no features is written as `_`.
+    tails = label_sizes.astype(np.int64)
     tails[tokens.sequence_starts[1:] - 1] += 1
-    name_places, tail_places = offsets_of(names.ends - names.starts + 1), offsets_of(tails)
+    name_places, tail_places = offsets_of(np.maximum(names.ends - names.starts, 1) + 1), offsets_of(tails)
     label_places = name_places[tokens.token_starts[1:]] + tail_places[:-1]
     positions = name_places[:-1] + tail_places[:-1].repeat(widths)
     out = np.zeros(name_places[-1] + tail_places[-1], np.uint8)
-    line_ends = label_places + label_sizes - 1
+    gaps, line_ends = positions + np.diff(name_places) - 1, label_places + label_sizes - 1
     place(names, positions, out)
     if len(labels.starts):
         place(labels, label_places, out)
     out[out <= SPACE] = ord("_")
-    out[positions] = SPACE
+    out[gaps] = SPACE
     out[line_ends] = out[line_ends[tokens.sequence_starts[1:] - 1] + 1] = LF
     return out

@@ -1,6 +1,7 @@
 """A block cut into sequences, token lines and fields: what every format's reader starts from."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -38,7 +39,7 @@ class Rows:
     def __len__(self) -> int:
         return len(self.line_numbers)
 
-    @property
+    @cached_property
     def widths(self) -> Longs:
         """How many fields each token has."""
         return np.diff(self.token_starts)
@@ -58,7 +59,7 @@ class Rows:
         """Each token's own text."""
         return self.field(self.token_field)
 
-    @property
+    @cached_property
     def sequences(self) -> Longs:
         """The sequence of each token."""
         return np.arange(len(self.sequence_starts) - 1).repeat(np.diff(self.sequence_starts))

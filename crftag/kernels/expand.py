@@ -1,129 +1,147 @@
-"""Apply template rules to a block. Values are combined as integers, and each distinct result is spelled once."""
+"""Apply template rules to a block. Values are combined as integers, and each distinct result is spelled once.
+
+`cells` holds rows of integers, with one cell for each token and a few for the places outside each sequence, so that a
+neighbour is always a fixed step away. The attributes have a row each, and so do the rules without exactly one macro.
+"""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from crftag.kernels.arrays import Ints, Longs
+from crftag.kernels.arrays import Bytes, Ints, Longs, Offsets
 from crftag.kernels.jit import inline, kernel
 from crftag.kernels.simd import signed
 from crftag.kernels.strings import PADDING, Strings, append_bytes
 
-REACH = 8
-"""Places outside a sequence are told apart up to this far. They are the first 2 * REACH values of every attribute."""
+OUTSIDE = 16
+"""The first values of every attribute stand for places outside a sequence."""
 
-HERE, FROM_FIRST, FROM_LAST = range(3)  # What a macro's row counts from.
-
+_TILE = 128  # Tokens whose features fit in the nearest cache.
 _SCATTER = np.uint64(0x9E3779B97F4A7C15)
 
 
-class Program(NamedTuple):
-    """Rule r has the macros `macro_starts[r]` up to `macro_starts[r + 1]`. Literal m + r comes before macro m."""
-
-    macro_starts: Longs
-    attributes: Longs
-    rows: Longs
-    origins: Longs
-
-
 class Sheet(NamedTuple):
-    """The attributes of a block's tokens."""
+    """A block and its rules. Macro m has the value `cells[macro_cells[m] + places[t]]` at token t."""
 
-    values: Ints  # [attribute, token], from 0.
-    text_starts: Longs  # Where each attribute's values start in `texts`, then where the last one's end.
-    texts: Strings  # The places outside a sequence, the literals, then the values.
-    firsts: Ints  # For each token, the first and the last token of its sequence.
-    lasts: Ints
-
-
-@inline
-def _value(sheet: Sheet, attribute: int, row: int, origin: int, t: int) -> int:
-    first, last = sheet.firsts[np.uint64(t)], sheet.lasts[np.uint64(t)]
-    at = row + (t if origin == HERE else first if origin == FROM_FIRST else last)
-    inside = min(max(at, first), last)
-    outside = REACH + min(max(at - inside, -REACH), REACH) - (at > inside)
-    return int(2 * REACH + sheet.values[np.uint64(attribute), np.uint64(inside)] if at == inside else outside)
+    cells: Offsets
+    places: Offsets
+    texts: Strings  # The places outside, the literals, then the values. Literal m + r comes before rule r's macro m.
+    macro_cells: Longs
+    macro_sizes: Longs  # How many values each macro has.
+    macro_texts: Longs  # Where value 0 would be in `texts`, were it not a place outside.
+    macro_starts: Longs  # Each rule's first macro, then the number of macros.
+    rule_cells: Longs  # Rule r has the result `bases[r] + cells[rule_cells[r] + places[t]]`.
+    twins: Longs  # For each rule, the first that has the same results, as rules that differ only in their row do.
+    rivals: Longs  # For each rule, how far back the first is that may make the same feature.
+    bases: Longs  # This and the next are written by `combine`.
+    ends: Longs
 
 
 @kernel
-def _number_keys(keys: Longs, bound: int, slots: Ints, count: int, numbers: Ints, users: Ints) -> int:
-    """Number the distinct keys from `count`, note the first token with each, and return the new count."""
-    mask, direct = len(slots) - 1, bound <= len(slots)
+def _number_keys(keys: Longs, bound: int, slots: Ints, places: Offsets, numbers: Offsets, users: Offsets) -> int:
+    """Number the distinct keys at the places, note the first place with each, and return how many there are."""
+    count, mask = 0, len(slots) - 1
     for slot in range(min(bound, len(slots))):
         slots[slot] = -1
-    for t in range(len(keys)):
-        key = keys[t]
-        slot = key
-        if not direct:
+    for place in places:
+        slot = key = keys[place]
+        if bound > len(slots):
             slot = signed((np.uint64(key) * _SCATTER) >> np.uint64(33)) & mask
-            while slots[np.uint64(slot)] >= 0 and keys[np.uint32(users[np.uint32(slots[np.uint64(slot)])])] != key:
+            while slots[np.uint64(slot)] >= 0 and keys[users[np.uint32(slots[np.uint64(slot)])]] != key:
                 slot = (slot + 1) & mask
-        if slots[np.uint64(slot)] < 0:
-            slots[np.uint64(slot)], users[count] = count, t
-            count += 1
-        numbers[t] = slots[np.uint64(slot)]
+        known = slots[np.uint64(slot)]
+        numbers[place] = slots[np.uint64(slot)] = count if known < 0 else known
+        users[np.uint64(count)] = place
+        count += known < 0
     return count
 
 
 @kernel
-def combine(program: Program, sheet: Sheet, keys: Longs, slots: Ints, results: Ints, users: Ints, ends: Longs) -> None:
-    """Number the distinct results of the rules: `results[r, t]` is rule r's at token t, and is below `ends[r]`.
+def combine(sheet: Sheet, keys: Longs, slots: Ints, users: Offsets) -> int:
+    """Number the distinct results of the rules, and return how many there are.
 
-    `users` gets the first token with each result. `keys` (one for each token) and `slots` (a power of two, at least
-    twice as many) are scratch.
+    `users` gets the first place with each result of several macros. `keys` (one for each place up to the last token's)
+    and `slots` (a power of two, at least twice the tokens) are scratch.
     """
-    count = 0
-    for r in range(len(ends)):
-        bound = 1
-        for t in range(len(keys)):
-            keys[t] = 0
-        for m in range(program.macro_starts[r], program.macro_starts[r + 1]):
-            attribute, row, origin = program.attributes[m], program.rows[m], program.origins[m]
-            size = 2 * REACH + sheet.text_starts[attribute + 1] - sheet.text_starts[attribute]
-            if bound > (1 << 62) // size:
-                bound = _number_keys(keys, bound, slots, count, results[r], users)
-                for t in range(len(keys)):
-                    keys[t] = results[r, t]
-            for t in range(len(keys)):
-                keys[t] = keys[t] * size + _value(sheet, attribute, row, origin, t)
-            bound *= size
-        count = ends[r] = _number_keys(keys, bound, slots, count, results[r], users)
+    count, first = 0, signed(sheet.places[0])
+    for r in range(len(sheet.ends)):
+        sheet.bases[r] = count
+        if sheet.twins[r] < r:
+            sheet.bases[r] = sheet.bases[sheet.twins[r]]
+        elif sheet.macro_starts[r + 1] - sheet.macro_starts[r] == 1:
+            count += sheet.macro_sizes[sheet.macro_starts[r]]
+        else:
+            bound, numbers = 1, sheet.cells[sheet.rule_cells[r] :]
+            for place in range(len(keys)):
+                keys[place] = 0
+            for m in range(sheet.macro_starts[r], sheet.macro_starts[r + 1]):
+                size, step = sheet.macro_sizes[m], sheet.macro_cells[m]
+                if bound > (1 << 62) // size:
+                    bound = _number_keys(keys, bound, slots, sheet.places, numbers, users[count:])
+                    for place in sheet.places:
+                        keys[place] = numbers[place]
+                for place in range(first, len(keys)):
+                    keys[np.uint64(place)] = keys[np.uint64(place)] * size + signed(
+                        sheet.cells[np.uint64(step + place)]
+                    )
+                bound *= size
+            count += _number_keys(keys, bound, slots, sheet.places, numbers, users[count:])
+        sheet.ends[r] = count
+    return count
 
 
 @inline
-def _append(names: Strings, size: int, texts: Strings, text: int) -> int:
+def _append(out: Bytes, size: int, texts: Strings, text: int) -> int:
     start = signed(texts.starts[np.uint64(text)])
     length = signed(texts.ends[np.uint64(text)]) - start
-    if size + length + PADDING <= len(names.data):
-        append_bytes(names.data, size, texts.data, start, length)
+    if size + length + PADDING <= len(out):
+        append_bytes(out, size, texts.data, start, length)
     return size + length
 
 
 @kernel
-def spell(program: Program, sheet: Sheet, users: Ints, ends: Longs, names: Strings) -> int:
-    """Write each result's name, and return the bytes that all need, which may be more than `names` has room for."""
-    size = r = 0
-    for k in range(len(users)):
-        while k >= ends[r]:
-            r += 1
-        names.starts[k] = size
-        size = _append(names, size, sheet.texts, 2 * REACH + program.macro_starts[r] + r)
-        for m in range(program.macro_starts[r], program.macro_starts[r + 1]):
-            attribute = program.attributes[m]
-            text = _value(sheet, attribute, program.rows[m], program.origins[m], users[k])
-            text += (sheet.text_starts[attribute] - 2 * REACH) * (text >= 2 * REACH)
-            size = _append(names, size, sheet.texts, text)
-            size = _append(names, size, sheet.texts, 2 * REACH + m + r + 1)
-        names.ends[k] = size
+def spell(sheet: Sheet, users: Offsets, names: Strings) -> int:
+    """Write each result's name, and return the room that all need, which may be more than `names` has."""
+    size = done = 0
+    for r in range(len(sheet.ends)):
+        first, stop = sheet.macro_starts[r], sheet.macro_starts[r + 1]
+        for k in range(done, sheet.ends[r]):
+            names.starts[np.uint64(k)] = size
+            size = _append(names.data, size, sheet.texts, OUTSIDE + first + r)
+            for m in range(first, stop):
+                value = k - done
+                if stop - first > 1:
+                    value = signed(sheet.cells[np.uint64(sheet.macro_cells[np.uint64(m)] + users[np.uint64(k)])])
+                value += sheet.macro_texts[np.uint64(m)] * (value >= OUTSIDE)
+                size = _append(names.data, size, sheet.texts, value)
+                size = _append(names.data, size, sheet.texts, OUTSIDE + m + r + 1)
+            names.ends[np.uint64(k)] = size
+        done = sheet.ends[r]
     return size + PADDING
 
 
 @kernel
-def collect(results: Ints, features: Ints, ids: Ints, token_starts: Longs) -> None:
-    """Write each token's features, given the feature of each result or -1."""
-    count = token_starts[0] = 0
-    for t in range(results.shape[1]):
-        for r in range(results.shape[0]):
-            feature = ids[np.uint64(count)] = features[np.uint32(results[r, t])]
-            count += feature >= 0
-        token_starts[t + 1] = count
+def order_results(sheet: Sheet, seen: Bytes, order: Ints) -> int:
+    """List the results that tokens have, by first use, and return how many there are. `seen` starts as zeros."""
+    count = 0
+    for place in sheet.places:
+        for r in range(len(sheet.bases)):
+            result = np.uint64(sheet.bases[r] + sheet.cells[np.uint64(sheet.rule_cells[r] + place)])
+            order[np.uint64(count)] = result
+            count += seen[result] == 0
+            seen[result] = 1
+    return count
+
+
+@kernel
+def collect(sheet: Sheet, features: Ints, ids: Ints) -> None:
+    """Write rule r's feature at token t to `ids[t, r]`, given that of each result. An unknown or repeated one is -1."""
+    for first in range(0, len(ids), _TILE):
+        tile, places = ids[first : first + _TILE], sheet.places[first : first + _TILE]
+        for r in range(len(sheet.bases)):
+            base, step = sheet.bases[r], sheet.rule_cells[r]
+            for t in range(len(places)):
+                tile[t, r] = features[np.uint64(base + sheet.cells[np.uint64(step + places[t])])]
+            for rival in range(r - sheet.rivals[r], r):
+                for t in range(len(places)):
+                    tile[t, r] |= -np.int32(tile[t, r] == tile[t, np.uint64(rival)])
