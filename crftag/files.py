@@ -72,6 +72,16 @@ def _identity(path: StrPath) -> object:
     return status.st_dev, status.st_ino
 
 
+def check_model_output(path: StrPath | None) -> None:
+    """Refuse to put a model in the place of text, as `train -m *.txt` would do to the first file."""
+    if path is not None and os.path.isfile(path):
+        with suppress(OSError), open(path, "rb") as file:
+            start = file.read(4096)
+            if start.startswith((b"\x1f\x8b", b"\xff\xfe")) or (len(start.splitlines()) > 2 and b"\0" not in start):
+                cause = "holds data, not a model, and would be overwritten; give -m another name, or delete the file"
+                raise OutputError(cause, os.fspath(path))
+
+
 def check_outputs(outputs: Iterable[StrPath | None], inputs: Iterable[StrPath | None] = ()) -> None:
     """Refuse, before any work is done, an output that cannot be written or would overwrite a file in use."""
     taken = {_identity(path) for path in inputs if path is not None}

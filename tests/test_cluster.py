@@ -18,7 +18,8 @@ from tests.test_trainers import SAMPLE, read
 @pytest.fixture(scope="module")
 def client():
     settings = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
-    quiet = {"scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"}, "silence_logs": 50}
+    # Even with no dashboard the scheduler opens a port for its health page, so that is kept to the loopback too.
+    quiet = {"scheduler_kwargs": {"dashboard": False, "dashboard_address": "127.0.0.1:0"}, "silence_logs": 50}
     with LocalCluster(**settings, **quiet) as cluster, Client(cluster, set_as_default=False) as client:
         yield client
 
@@ -58,13 +59,17 @@ def test_a_workers_error_keeps_its_line(client, big, crftag, tmp_path):
 
 def test_entities_are_byte_identical(client, crftag, tmp_path):
     text = (ROOT / "data" / "article.txt").read_text(encoding="utf-8")
-    for number, copies in enumerate([1, 0, 3, 3000, 2]):
+    for number, copies in enumerate([1, 0, 3, 4_300_000 // len(text), 2]):
         (tmp_path / f"{number}.txt").write_text(text * copies, encoding="utf-8")
     (tmp_path / "2b.txt").write_bytes(b"Paris \xff")
+    sequences, labels = read(SAMPLE)
+    api.train([[token[0] for token in s] for s in sequences], labels, features="ner").save(tmp_path / "m")
     for output in ("jsonl", "text"):
-        expected = crftag("ner", "--output", output, tmp_path)
+        arguments = ("ner", "-m", tmp_path / "m", "--output", output, tmp_path)
+        expected = crftag(*arguments)
         assert expected.status == 1 and expected.out
-        assert crftag("ner", "--output", output, "--scheduler", client.scheduler.address, tmp_path) == expected
+        same = crftag(*arguments, "--scheduler", client.scheduler.address) == expected
+        assert same
 
 
 def test_killing_a_worker_loses_and_repeats_no_output(client, big, crftag):

@@ -39,6 +39,7 @@ def _total_bytes(files: list[str]) -> int | None:
 @click.option("--glob", default="*.txt", show_default=True, metavar="PATTERN", help="The files to read in a folder.")
 @common.encoding
 @common.threads
+@common.scheduler
 @common.quiet
 @click.argument("paths", nargs=-1, type=click.Path(readable=False))
 def command(
@@ -50,6 +51,7 @@ def command(
     glob: str,
     encoding: str,
     threads: int | None,
+    scheduler: str | None,
     quiet: bool,
 ) -> int:
     """Find entities in plain text: files, folders or stdin.
@@ -63,10 +65,10 @@ def command(
     """
     from crftag.entities import bundled_model
     from crftag.entity_output import EntityPrinter, Style
+    from crftag.executors import start_workers
     from crftag.store.models import load_model
     from crftag.text.documents import find_files, read_documents
     from crftag.text.passages import make_passages
-    from crftag.workers import Workers
 
     status = 0
 
@@ -84,12 +86,20 @@ def command(
     except ModelError as error:
         error.file = model_file
         raise
-    passages = make_passages(read_documents(files, encoding), split, skip)
-    with Workers(threads) as workers, progress_bar(quiet or terminal, unit="B", unit_scale=True) as bar:
+    with (
+        start_workers(threads, scheduler) as workers,
+        progress_bar(quiet or terminal, unit="B", unit_scale=True) as bar,
+    ):
         if bar is not None:
             bar.reset(_total_bytes(files))
         emit([printer.head])
-        for printed in workers.stream(printer, passages):
+        if workers.remote:
+            from crftag.remote import print_entities
+
+            results = print_entities(model, style, files, encoding, skip, workers)
+        else:
+            results = workers.stream(printer, make_passages(read_documents(files, encoding), split, skip))
+        for printed in results:
             emit([printed.output])
             if bar is not None:
                 bar.update(printed.n_bytes)

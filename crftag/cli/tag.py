@@ -34,6 +34,7 @@ from crftag.cli.loading import model_for_input
 @format_options
 @common.encoding
 @common.threads
+@common.scheduler
 @common.files
 def command(
     model_file: str,
@@ -43,6 +44,7 @@ def command(
     label_column: int | None,
     encoding: str,
     threads: int | None,
+    scheduler: str | None,
     **settings: Any,
 ) -> None:
     """Label the sequences in FILES, or on stdin.
@@ -54,11 +56,16 @@ def command(
       crftag tag -m model.crf test.txt > labels.txt
       crftag tag -m model.crf --output jsonl --n-best 3 test.txt
     """
+    from crftag.executors import start_workers
     from crftag.formats.source import read_blocks
     from crftag.tagging import BlockTagger, Style
-    from crftag.workers import Workers
 
     announce_compiling()
     style, model = Style(**settings), model_for_input(model_file, format, token_column, label_column)
-    with Workers(threads) as workers:
-        emit(workers.stream(BlockTagger(model, style), read_blocks(files, encoding, style.block_size(model))))
+    with start_workers(threads, scheduler) as workers:
+        if workers.remote:
+            from crftag.remote import tag_files
+
+            emit(tag_files(model, style, files, encoding, workers))
+        else:
+            emit(workers.stream(BlockTagger(model, style), read_blocks(files, encoding, style.block_size(model))))

@@ -10,7 +10,7 @@ import click
 
 from crftag.cli import common, inputs
 from crftag.cli.console import announce_compiling, progress_bar, say
-from crftag.files import check_outputs, replacing
+from crftag.files import check_model_output, check_outputs, replacing
 from crftag.progress import Listener, Progress
 
 if TYPE_CHECKING:
@@ -84,6 +84,7 @@ def command(
     started = time.perf_counter()
     check_outputs([model_file, report], [*files, *dev, *unlabelled, settings["template"], *settings["lexicon"]])
     check_outputs([report], [init])
+    check_model_output(model_file)
     from crftag.executors import start_workers
     from crftag.store.models import load_model, save_model
     from crftag.training import Training

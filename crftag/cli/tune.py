@@ -8,7 +8,7 @@ import click
 from crftag.cli import common, inputs
 from crftag.cli.console import announce_compiling, emit, progress_bar, say
 from crftag.cli.train import figures_of, showing_progress, summary
-from crftag.files import check_outputs
+from crftag.files import check_model_output, check_outputs
 from crftag.options import Options
 
 
@@ -57,6 +57,7 @@ def command(
       crftag tune -m model.crf --gaussian-variance 1,10,100 train.txt
     """
     check_outputs([model_file], [*files, settings["template"], *settings["lexicon"]])
+    check_model_output(model_file)
     from crftag.store.models import save_model
     from crftag.trainers.tuning import cross_validate
     from crftag.training import Training

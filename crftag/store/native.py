@@ -63,11 +63,12 @@ def encode(model: Model) -> Iterator[bytes | memoryview]:
 def decode(data: bytes) -> Model:
     """The model in a file's bytes. Kernels trust a model, so everything that they index with is checked here."""
     whole = len(data) >= _PREFIX.size + 4 and zlib.crc32(memoryview(data)[:-4]).to_bytes(4, "little") == data[-4:]
+    _, version, header_size = _PREFIX.unpack(data[: _PREFIX.size].ljust(_PREFIX.size, b"\0"))
+    if version > VERSION:
+        damaged = "" if whole else "is damaged, or "
+        raise ModelError(f"the model {damaged}has format version {version}, newer than this crftag's; upgrade crftag")
     if not whole:
         raise ModelError("the model is damaged or cut short (its checksum is wrong); copy or train it again")
-    _, version, header_size = _PREFIX.unpack_from(data)
-    if version > VERSION:
-        raise ModelError(f"the model has format version {version}, newer than this crftag's {VERSION}; upgrade crftag")
     try:
         _require(version == VERSION, "format version")
         header = json.loads(data[_PREFIX.size : _PREFIX.size + header_size])
