@@ -136,10 +136,12 @@ class Run:
             raise MismatchError(f"the reports of --test {test} differ")
 
     def export_default_model(self) -> None:
+        test = self.folder / "test"
+        test.write_bytes(test.read_bytes().replace(b"\t", b" "))  # `crftag tag` cuts at tabs, and Mallet does not.
         self.ours("train", "-m", "default", "train")
         self.ours("convert", "--to", "mallet", "default", "exported")
         theirs = self.theirs("--model-file", "exported", "test")[0].replace(" \n", "\n")
-        self.same_labels(theirs, self.ours("tag", "-m", "exported", "test")[0], "exported", 1)
+        self.same_labels(theirs, self.ours("tag", "-m", "default", "test")[0], "exported", 1)
 
 
 def compare(run: Run, seed: int) -> str:

@@ -85,7 +85,7 @@ def _unpacked(run: StringRun, data: bytes) -> Strings:
     return java.from_modified(Strings(buffer(data[first:last]), bounds[:-1] + np.uint32(3), bounds[1:]))
 
 
-def _has_odd_names(features: Alphabet) -> bool:
+def needs_mallet_splitting(features: Alphabet) -> bool:
     """Whether a feature is empty or holds a tab, so that only Mallet's way of cutting a line can find it."""
     text, lengths = features.arrays()
     return bool((lengths == 0).any() or (text == TAB).any())
@@ -150,6 +150,6 @@ def _model(crf: Record, data: bytes) -> Model:
         offsets_of(np.bincount(owners, minlength=len(features))),
         sets[order],
         weights.astype(np.float32),
-        Recipe(default_label=default_label, mallet_splitting=_has_odd_names(features)),
+        Recipe(default_label=default_label, mallet_splitting=needs_mallet_splitting(features)),
         origin={"read_from": "mallet-2.1" if newer else "mallet"},
     )

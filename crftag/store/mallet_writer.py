@@ -1,6 +1,5 @@
 """A `Model` as the model file of Mallet's SimpleTagger."""
 
-import hashlib
 import warnings
 from collections.abc import Iterable
 from dataclasses import replace
@@ -53,6 +52,8 @@ class _CrfWriter(Writer):
     """Each method writes what the write method of the Mallet class does. A block's first int is a version."""
 
     def __init__(self, model: Model, newer: bool) -> None:
+        import hashlib  # Here, since tagging imports this module too.
+
         super().__init__()
         self._model, self._newer = model, newer
         self._digest = hashlib.sha256(repr(model.labels).encode())
