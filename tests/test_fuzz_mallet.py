@@ -18,7 +18,7 @@ from crftag.store import mallet_classes as classes
 from crftag.store.java import JavaClass
 from crftag.store.java_reader import DEPTH, read_stream
 from crftag.store.java_writer import Writer
-from crftag.train.patterns import compile_java
+from crftag.trainers.patterns import compile_java
 from tests.conftest import FIXTURES
 
 CASES = FIXTURES / "mallet"

@@ -2,7 +2,7 @@
 
 import pytest
 
-from crftag.train.patterns import compile_java
+from crftag.trainers.patterns import compile_java
 
 TEXTS = ["O,O", "B-PER,I-PER", "b-per,O", "É,x", "I-LOC,$", "1,.", "a^,]"]
 CHARACTERS = set("".join(TEXTS))

@@ -70,7 +70,7 @@ def test_a_template_model_works_on_its_printed_features(crftag, here):
     (here / "data").write_text("New York\tB-LOC\nis\tO\nbig\tO\n\nAnn\tB-PER\nsaw\tO\nNew York\tB-LOC\n\n" * 5)
     crftag("train", "-m", "a", "--format", "conll", "--features", "ner", "data").ok()
     assert "crftag features" in crftag("convert", "a", "b").err
-    printed = crftag("features", "-m", "a", "--unlabelled", "data").ok()
+    printed = crftag("features", "-m", "a", "--no-labels", "data").ok()
     (here / "expanded").write_text(printed)
     assert set(printed.split()) == set(load_model("b").features.to_list())
     assert (
@@ -128,3 +128,15 @@ def test_a_model_with_no_features(crftag, here):
 def test_tag_reads_ordinary_files_with_a_mallet_model(crftag, clean_labels):
     crftag("simpletagger", "--train", "true", "--model-file", "m", INPUTS / "clean.train").ok()
     assert crftag("tag", "-m", "m", INPUTS / "tabs.test").ok() == clean_labels
+
+
+@pytest.mark.parametrize("flags", [["--forbidden", "A,B"], ["--allowed", "(?!A,B).*"], ["--fully-connected", "false"]])
+def test_restrictions_bind_the_default_model_and_its_export(crftag, here, flags):
+    (here / "data").write_text("b B\nb B\na A\no O\n\na A\na A\n\n" * 20)
+    (here / "test").write_text("a\nb\n")
+    crftag("train", "-m", "a", *flags, "data").ok()
+    crftag("convert", "a", "b").ok()
+    for name in "ab":
+        lines = crftag("simpletagger", "--model-file", name, "--n-best", 9, "test").ok().splitlines()
+        paths = set(zip(lines[0].split(), lines[1].split()))
+        assert ("A", "A") in paths and ("A", "B") not in paths

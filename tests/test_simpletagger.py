@@ -176,6 +176,7 @@ def test_induced_features_work_and_are_saved_in_crftags_format(train, tag, here)
     log = train("--feature-induction", "true", "--test", "lab", data, unseen).err
     assert log.splitlines()[-2] == "Testing accuracy=1.0"
     assert "crftag's format" in log.splitlines()[-1]
+    assert not load_model("m").recipe.mallet_splitting
     assert tag("--test", "lab", unseen).err == "Testing accuracy=1.0\n"
 
 

@@ -140,13 +140,15 @@ def _train(files: tuple[str, ...], given: dict[str, Any], workers: Any) -> None:
     from crftag.simpletagger import input
     from crftag.simpletagger.evaluators import evaluator
     from crftag.simpletagger.training import Session, save
+    from crftag.store.mallet_reader import needs_mallet_splitting
     from crftag.store.models import load_with_format
 
     options, model_file = _options(given), given["model_file"]
     report = None if given["test"] is None else evaluator(given["test"])
     check_outputs([model_file], files)
     old, format = load_with_format(model_file) if given["continue_training"] else (None, "mallet")
-    recipe = input.as_mallet(old.recipe if old else Recipe(default_label=options.default_label))
+    plain = old.recipe if old else Recipe(default_label=options.default_label)
+    recipe = input.as_mallet(plain)
     features = old.features.copy() if old else Alphabet()
     shares = {"Training": input.read_labelled(files[0], given["encoding"], recipe, features, workers)}
     if len(files) > 1:
@@ -155,8 +157,7 @@ def _train(files: tuple[str, ...], given: dict[str, Any], workers: Any) -> None:
         parts = input.split(shares["Training"], given["training_proportion"], given["random_seed"])
         shares["Training"], shares["Testing"] = parts
     say(f"Number of features in training data: {len(features)}")
-    model = Session(shares, len(features), report, given["viterbi_output"], say, workers).train(
-        old.recipe if old else recipe, options, old
-    )
+    session = Session(shares, len(features), report, given["viterbi_output"], say, workers)
+    model = session.train(recipe if needs_mallet_splitting(features) else plain, options, old)
     if model_file is not None:
         save(model, model_file, format)

@@ -204,6 +204,6 @@ def encode(model: Model, newer: bool = False) -> bytearray:
     writer = _CrfWriter(for_mallet_decoder(model), newer)
     writer.crf()
     if expanded:
-        notice = "Mallet cannot make this model's features; give it what 'crftag features -m MODEL --unlabelled' prints"
+        notice = "Mallet cannot make this model's features; give it what 'crftag features -m MODEL --no-labels' prints"
         warnings.warn(notice, CrftagWarning, stacklevel=1)
     return writer.data
