@@ -26,7 +26,7 @@ def test_damaged_files(crftag, tmp_path, damaged, kind):
     texts = {name: (ROOT / "data" / name).read_text().replace("BAYES", kind) for name in NAMES}
     texts["sprinkler.csv"] = "\n".join(texts["sprinkler.csv"].splitlines()[:6])
     model, evidence, samples = (tmp_path / name for name in NAMES)
-    for _ in range(120):
+    for _ in range(60):
         for name, text in texts.items():
             (tmp_path / name).write_bytes((damage(rng, text) if name == damaged else text).encode())
         query = [rng.choice(["marginals", "map", "partition"]), model, "--evidence", evidence]

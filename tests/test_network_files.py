@@ -37,7 +37,7 @@ def test_the_sprinkler_given_wet_grass(crftag, saved, evidence):
     assert_allclose(10 ** float(ask("partition").removeprefix("PR\n")), 0.6471)
 
 
-@pytest.mark.parametrize("evidence", ["", "0", "1\n0\n"])
+@pytest.mark.parametrize("evidence", ["0", "1\n0\n"])
 def test_no_evidence(crftag, saved, evidence):
     assert crftag("network", "partition", SPRINKLER, "--evidence", saved(evidence)).ok() == "PR\n0\n"
 
@@ -115,6 +115,7 @@ def test_malformed_networks(crftag, saved, monkeypatch, text, phrases):
 @pytest.mark.parametrize(
     ("text", "phrase"),
     [
+        ("", "empty"),
         ("1 2 0", "an observed variable"),
         ("1\n1 3", "line 2: the state of variable 1"),
         ("2 0 1", "count is 2 but 2 numbers follow"),
@@ -137,11 +138,13 @@ def test_bad_evidence(crftag, saved, text, phrase, method):
         (PAIR, "V1\tV2\n0\t2\n1\t\n0\t2\n"),
         (PAIR, ",0,1\n0,0,2.0\n1,1,\n2,0,2.0\n"),
         (PAIR, "sep=;\nWeather, May;\n;\na;b;\nFALSE;2,0;\nTRUE;;\n0; 2;\n"),
+        (PAIR, "0.000e+00 2.000e+00\n1.000e+00 nan\nnan nan\n0.000e+00 2.000e+00\n"),
         (PAIR, "0 2\r1 ?\r0  2\r"),
         (NAMED, '"Wind","rain"\n"gale","no"\n"","YES"\n2,0\n'),
         (NAMED, "no,gale\nyes,\nno,gale\n"),
     ],
 )
+@pytest.mark.filterwarnings("ignore:.*names no variables")
 def test_samples_as_they_are_saved(saved, structure, text):
     samples = read_samples(saved(text, "a.csv"), uai.read_network(saved(structure)))
     assert sorted(np.repeat(samples.rows, samples.counts.astype(int), axis=0).tolist()) == [[0, 2], [0, 2], [1, -1]]
@@ -173,4 +176,4 @@ def test_learning_writes_a_network_that_can_be_queried(crftag, saved, tmp_path):
     assert "# 2 rain {no, yes}\n# 3 grass {dry, wet}\nBAYES\n" in crftag("network", "learn", SPRINKLER, SAMPLES).ok()
     assert "\nMARKOV\n" in crftag("network", "learn", SPRINKLER, SAMPLES, "--given", "cloudy").ok()
     assert crftag("network", "learn", structure, data, "-o", structure).refused("also an input")
-    assert crftag("network", "learn", structure, data, "--given", "a,b").refused("every variable is given")
+    assert crftag("network", "learn", SPRINKLER, SAMPLES, "--given", "0,1,2,3").refused("every variable is given")

@@ -121,7 +121,7 @@ def learn(
     variables: the result is then a Markov network.
     """
     is_given, missing = np.isin(np.arange(len(structure.sizes)), list(given)), samples.rows == UNOBSERVED
-    if is_given.all():
+    if given and is_given.all():
         raise OptionError("every variable is given, so nothing is left to predict; name fewer with --given")
     limits.require_memory(300 * len(structure.weights), "learning", _REMEDY)
     network = _start(structure, hidden=bool(missing.all(axis=0).any()))

@@ -22,7 +22,7 @@ from crftag.markov.uai import read_whole
 Row = tuple[str, ...]
 
 _MISSING = {"", "?", "*", "-", "na", "n/a", "#n/a", "<na>", "nan", "null"}
-_WHOLE_NUMBER = re.compile(r"'?\+?(\d{1,9})(?:[.,]0*)?")
+_NUMBER = re.compile(r"'?(\+?\d+(?:[.,]\d*)?(?:[eE][-+]?\d+)?)")
 _NUMBERED = re.compile(r"(\D*)(\d{1,9})")
 _INVALID = -2
 
@@ -59,16 +59,21 @@ class _Sheet:
         warnings.warn(f"{self.name}: {message}", CrftagWarning, stacklevel=4)
 
 
+def _whole_number(cell: str) -> int | None:
+    """As in 2, 2.0, 2,0 or 2.000e+00."""
+    match = _NUMBER.fullmatch(cell)
+    return int(value) if match and (value := float(match[1].replace(",", "."))).is_integer() else None
+
+
 def _state(network: Network, variable: int, cell: str) -> int:
     """The state that a cell names or numbers."""
     cell, names = cell.strip(), network.state_names.get(variable, ())
-    if number := _WHOLE_NUMBER.fullmatch(cell):
-        cell = str(int(number[1]))
-    for name_of in str, str.casefold:
-        if name_of(cell) in (spellings := list(map(name_of, names))):
-            return spellings.index(name_of(cell))
-    if number and not any(name.isdecimal() for name in names):
-        return int(cell) if int(cell) < network.sizes[variable] else _INVALID
+    number = _whole_number(cell)
+    for key in str, str.casefold, _whole_number:
+        if key(cell) is not None and key(cell) in (keys := [key(name) for name in names]):
+            return keys.index(key(cell))
+    if number is not None and not any(name.isdecimal() for name in names):
+        return number if number < int(network.sizes[variable]) else _INVALID
     if cell.casefold() in ("false", "true") and network.sizes[variable] == 2 and not names:
         return int(cell.casefold() == "true")
     return UNOBSERVED if cell.casefold() in _MISSING else _INVALID
@@ -79,7 +84,7 @@ def _is_title(network: Network, row: Row) -> bool:
     cells = [cell.strip() for cell in row if cell.strip()]
     if not cells or cells[0].startswith(("# ", "sep=")):
         return True
-    lone = len(cells) == 1 < len(network.sizes) and bool(row[0].strip()) and not _WHOLE_NUMBER.fullmatch(cells[0])
+    lone = len(cells) == 1 < len(network.sizes) and bool(row[0].strip()) and not _NUMBER.fullmatch(cells[0])
     return lone and network.find(cells[0]) is None and _state(network, 0, cells[0]) == _INVALID
 
 
@@ -91,7 +96,7 @@ def _is_header(network: Network, row: Row, sheet: _Sheet) -> bool:
         if n_variables > 1 and filled == [str(variable) for variable in range(n_variables)]:
             sheet.warn("the first row is read as a sample; if it is a header, write it as x0,x1,...")
         return False
-    if all(_WHOLE_NUMBER.fullmatch(cell) for cell in filled):
+    if all(_NUMBER.fullmatch(cell) for cell in filled):
         return len(set(filled)) == len(filled) == n_variables and None not in map(network.find, filled)
     return all(state < 0 for state in states) or any(network.find(c) is not None for c in filled if not c.isdecimal())
 
@@ -110,12 +115,13 @@ def _columns(network: Network, header: Row, sheet: _Sheet) -> dict[int, int]:
             found |= {column: number - base for column, number in numbers.items()}
         elif len(headings) == n_variables and not network.names:
             found = {column: variable for variable, column in enumerate(headings)}
+            sheet.warn(f"the network names no variables, so the columns are taken as variables 0 to {n_variables - 1}")
     columns = {variable: column for column, variable in found.items() if variable is not None}
     unknown = [headings[column] for column, variable in found.items() if variable is None]
     if len(columns) + len(unknown) < len(found):
         raise sheet.error("two columns are headed by the same variable; remove or rename one")
     if unknown and len(columns) < n_variables:
-        remedy = f"head each column with the name or number of one of the {n_variables:,} variables"
+        remedy = f"head the columns with its variables' names, or x0 to x{n_variables - 1}"
         raise sheet.error(f"the heading {quote(unknown[0])} is no variable of the network; {remedy}")
     if unknown:
         sheet.warn(f"ignoring {len(unknown)} column(s) that name no variable, such as {quote(unknown[0])}")
@@ -149,7 +155,11 @@ def read_samples(path: StrPath, network: Network, encoding: str = "utf-8") -> Sa
         choices = ", ".join(network.state_names.get(variable, ())[:9]) or f"0 to {network.sizes[variable] - 1}"
         found = f"{quote(row[column])} in column {column + 1} is no state of variable {variable}"
         raise sheet.error(f"{found}; use {choices}, or an empty cell if it is missing", row)
+    if not len(kept := np.flatnonzero((states != UNOBSERVED).any(axis=1))):
+        raise InputError("every cell is missing; give a row of states for each sample", sheet.name)
     if len(hidden := np.flatnonzero((states == UNOBSERVED).all(axis=0))):
         sheet.warn(f"{len(hidden)} variable(s), such as {hidden[0]}, are never observed, and are learnt as hidden")
     counts = np.array([tally[row] for row in rows], np.float64)
-    return Samples(states, counts, tuple(headings.items()), lambda message, index: sheet.error(message, rows[index]))
+    return Samples(
+        states[kept], counts[kept], tuple(headings.items()), lambda message, k: sheet.error(message, rows[kept[k]])
+    )

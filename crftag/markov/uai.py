@@ -166,7 +166,7 @@ def read_evidence(path: StrPath, network: Network, encoding: str = "utf-8") -> d
     """A count and that many pairs of variable and state, with or without a sample count of 1 before them."""
     words, evidence = _Words(read_whole(path, encoding), display_name(path)), dict[int, int]()
     if not words.all:
-        return evidence
+        raise InputError("the file is empty; write 0 in it if nothing is observed", words.name)
     count = words.integer("the number of observed variables")
     if len(words.all) != 1 + 2 * count:
         if count != 1 or len(words.all) % 2:
