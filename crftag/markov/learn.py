@@ -22,7 +22,7 @@ ITERATIONS = 1000
 OPTIMISERS = {"lbfgs": lbfgs, "cg": conjugate_gradient}
 
 _TOLERANCE = 1e-7
-_M_STEP_ITERATIONS = 10
+_M_STEP_ITERATIONS = 30
 _LEAST_WEIGHT = -600.0  # Its potential is still a float.
 _REMEDY = "use fewer or smaller factors"
 
@@ -63,7 +63,7 @@ def _descend(contexts: _Rows, uses: Doubles, start: Doubles, algorithm: str) -> 
         gradient[: space.size] = (expected - uses)[live]
         return log_z - float(weights[live] @ uses[live])
 
-    scale = space.vector(1 / np.sqrt(uses[live] + 1e-3))
+    scale = space.vector(1 / (uses[live] + 1e-4))  # At the optimum, a weight's curvature is about its use.
     for value, point in OPTIMISERS[algorithm](objective, space, space.vector(), scale):
         yield value, weights_at(point)
 
