@@ -8,7 +8,7 @@ import numba
 import numpy as np
 import pytest
 
-from crftag.kernels import scan
+from crftag.kernels import lowering, scan  # noqa: F401  (lowering teaches Numba the vector operations)
 
 PROGRAM = """
 import sys
