@@ -9,7 +9,7 @@ from crftag.kernels.scores import Tokens
 
 
 def conjoin(tokens: Tokens, conjunctions: Ints) -> Tokens:
-    """The tokens, each with feature c added for every sorted row (a, b, c) whose a and b it has."""
+    """The tokens, each with feature c added for every sorted row (a, b, c) whose terms a and b hold there."""
     if not len(conjunctions):
         return tokens
     first_rules = np.zeros(int(conjunctions[:, :2].max()) + 1, np.int32)

@@ -8,6 +8,7 @@ import numpy as np
 
 from crftag.alphabet import Alphabet
 from crftag.kernels.arrays import Floats, Ints, Longs, offsets_of
+from crftag.kernels.conjoin import WINDOW
 from crftag.recipe import Recipe
 from crftag.topology import Flags, Topology
 
@@ -23,7 +24,7 @@ class Model:
     weights: Floats  # The features' weights, then a bias for each set, then a final weight for each state.
     recipe: Recipe = field(default_factory=Recipe)
     conjunctions: Ints = field(default_factory=lambda: np.zeros((0, 3), np.int32))
-    """Sorted rows (a, b, c): a token that has the features a and b also gets the feature c."""
+    """Sorted rows (a, b, c): a token gets the feature c where the terms a and b of `kernels.conjoin` hold."""
     origin: Mapping[str, Any] = field(default_factory=dict)  # How it was trained, or what it was read from.
 
     @property
@@ -58,12 +59,14 @@ class Model:
         counts = np.bincount(self.owners[kept], minlength=len(self.features))
         alive = counts > 0
         conjunctions = self.conjunctions[alive[self.conjunctions[:, 2]]]
-        alive[conjunctions] = True
+        features, places = np.divmod(conjunctions[:, :2], WINDOW)
+        alive[features] = True
+        numbers = np.cumsum(alive, dtype=np.int32) - 1
         return replace(
             self,
             features=self.features.subset(alive),
             starts=offsets_of(counts[alive]),
             sets=self.sets[kept],
             weights=np.concatenate([self.feature_weights[kept], self.biases, self.final]),
-            conjunctions=(np.cumsum(alive, dtype=np.int32) - 1)[conjunctions],
+            conjunctions=np.column_stack([numbers[features] * WINDOW + places, numbers[conjunctions[:, 2]]]),
         )

@@ -65,7 +65,7 @@ class Options:
     all_transitions: bool = _option(True, bool, "If false, label pairs that the data lacks score 0.", ITERATIVE)
     partial: bool = _option(False, bool, "Read '?' as an unknown label and 'A|B' as a choice.", (*GRADIENT, "hmm"))
     centred_prior: bool = _option(False, bool, "With --init, centre the prior on the old weights.", BATCH)
-    feature_induction: bool = _option(False, bool, "Add the most useful conjunctions of two features.", BATCH)
+    feature_induction: bool = _option(False, bool, "Add the most useful conjunctions of nearby features.", BATCH)
     smoothing: float = _option(1.0, float, "Added to every count.", ("hmm", "naive-bayes"), low=1e-9)
     seed: int = _option(0, int, "Seed for the order in which online trainers visit sequences.")
 

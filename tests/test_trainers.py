@@ -194,10 +194,17 @@ def test_induction_solves_xor(tmp_path, options):
 def test_conjoin_equals_its_twin(valued):
     rng = np.random.default_rng(0)
     sequences = naive.random_sequences(rng, [30, 1], valued=valued)
-    rules = np.array([(1, 0, 6), (4, 0, 7), (4, 2, 8), (4, 3, 9)], np.int32)
-    twins = [[t | {c: t[a] * t[b] for a, b, c in rules.tolist() if a in t and b in t} for t in s] for s in sequences]
-    for ours, theirs in zip(conjoin(naive.tokens_of(sequences), rules), naive.tokens_of(twins)):
-        assert_allclose(ours, theirs, rtol=1e-6)
+    rules = np.array([(4, 1, 6), (12, 12, 7), (13, 3, 8), (13, 8, 9), (17, 6, 10)], np.int32)
+    twins = [[dict(token) for token in sequence] for sequence in sequences]
+    for sequence, twin in zip(sequences, twins):
+        for t, window in enumerate(zip([{}, *sequence], sequence, [*sequence[1:], {}])):
+            terms = {3 * f + place: value for place, token in enumerate(window) for f, value in token.items()}
+            twin[t] |= {c: np.prod([terms[k] for k in {a, b}]) for a, b, c in rules.tolist() if {a, b} <= set(terms)}
+    found = conjoin(naive.tokens_of(sequences), rules)
+    values = found.values if valued else np.ones(len(found.ids))
+    for t, twin in enumerate(itertools.chain(*twins)):
+        span = slice(*found.token_starts[t : t + 2])
+        assert dict(zip(found.ids[span].tolist(), values[span])) == pytest.approx(twin)
 
 
 def test_templates_put_features_on_labels_or_on_pairs(tmp_path):

@@ -23,7 +23,7 @@ class Toy:
         if self.valued:
             model = replace(model, recipe=make_recipe(format="crfsuite"))
         if seed == 3:
-            model = replace(model, conjunctions=np.array([[0, 1, 5]], np.int32))
+            model = replace(model, conjunctions=np.array([[4, 1, 5]], np.int32))
             self.typed[-1][0].update({0: 1.0, 1: 1.0})
             self.sequences = [[t | {5: 1.0} if {0, 1} <= set(t) else t for t in part] for part in self.typed]
         self.model, self.twin, self.path = model, naive.Twin(model), folder / "toy.crf"

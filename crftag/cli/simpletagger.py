@@ -66,7 +66,7 @@ def _option(name: str, kind: Any, default: Any, help: str, **settings: Any) -> C
 @_option("--fully-connected", bool, True, "If false, rule out label pairs that the data lacks.")
 @_option("--weights", click.Choice(["sparse", "some-dense", "dense"]), "some-dense", "Which feature weights exist.")
 @_option("--continue-training", bool, False, "Start from MODEL, and replace it.", is_flag=False, flag_value=True)
-@_option("--feature-induction", bool, False, "Add the most useful conjunctions of two features.")
+@_option("--feature-induction", bool, False, "Add the most useful conjunctions of nearby features.")
 @_option("--viterbi-output", bool, False, "Write the data's labels to *.viterbi at every 10th iteration.")
 @_option("--n-best", click.IntRange(0, limits.N_BEST), 1, "How many answers to print.")
 @_option("--include-input", bool, False, "Print each token's features after its labels.")

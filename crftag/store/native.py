@@ -13,6 +13,7 @@ from crftag import limits
 from crftag.alphabet import Alphabet
 from crftag.errors import CrftagError, ModelError
 from crftag.kernels.arrays import offsets_of
+from crftag.kernels.conjoin import WINDOW
 from crftag.model import Model
 from crftag.recipe import Recipe
 from crftag.topology import Topology, check_size
@@ -143,8 +144,10 @@ def _model(header: Any, arrays: dict[str, NDArray[Any]]) -> Model:
     weights = arrays["weights"]
     _require(weights.dtype == np.float32 and len(weights) == len(sets) + topology.n_sets + topology.n_states, "weights")
     _require(weights.min() >= -limits.WEIGHT and weights.max() <= limits.WEIGHT, "weights")
-    conjunctions = _below(arrays["conjunctions"], len(features), "conjunctions").astype(np.int32).reshape(-1, 3)
-    _require((np.diff(conjunctions[:, 0]) >= 0).all(), "conjunctions")
+    conjunctions = (
+        _below(arrays["conjunctions"], WINDOW * len(features), "conjunctions").astype(np.int32).reshape(-1, 3)
+    )
+    _require((np.diff(conjunctions[:, 0]) >= 0).all() and (conjunctions[:, 2] < len(features)).all(), "conjunctions")
     tables = {name.removeprefix(_RECIPE): array for name, array in arrays.items() if name.startswith(_RECIPE)}
     recipe = Recipe.restore(header["recipe"], tables)
     return Model(topology, features, starts, sets.astype(np.int32), weights, recipe, conjunctions, {**header["origin"]})
