@@ -10,7 +10,8 @@ demo: .venv/.core
 	$(BIN)/crftag ner --output text data/article.txt
 
 test: .venv/.test
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile --ignore-glob '*/test_fuzz_*'
+	NUMBA_BOUNDSCHECK=1 $(BIN)/python -m pytest --numprocesses 2 tests/test_fuzz_*.py
 
 lint: .venv/.lint
 	$(BIN)/ruff check .

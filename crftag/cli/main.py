@@ -39,10 +39,6 @@ class _Commands(click.Group):
         return list(COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        from importlib.util import find_spec  # TEMPORARY until every command exists
-
-        if cmd_name in COMMANDS and not find_spec(f"crftag.cli.{cmd_name}"):
-            return None
         return import_module(f"crftag.cli.{cmd_name}").command if cmd_name in COMMANDS else None
 
     def invoke(self, ctx: click.Context) -> Any:

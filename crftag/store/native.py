@@ -1,4 +1,4 @@
-"""crftag's own model file: a JSON header, flat arrays and a checksum. docs/model-file.md gives the layout."""
+"""crftag's own model file: a JSON header, flat arrays and a checksum. docs/model.md gives the layout."""
 
 import json
 import struct
