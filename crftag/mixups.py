@@ -73,28 +73,39 @@ def check_layout(rows: Rows, recipe: Recipe, features: Alphabet) -> None:
     count = min(len(rows), 50)
     if count < 3 or recipe.format not in ("mallet", "conll") or recipe.mallet_splitting:
         return
-    lines, words = [line.split() or [""] for line in _first(rows.lines, count)], _first(rows.words, count)
-    widths, lasts = {len(fields) for fields in lines}, [fields[-1] for fields in lines]
-    places = np.arange(count) - rows.sequence_starts[rows.sequences[:count]] + 1
-    if recipe.format == "conll" and min(widths) > 2 and count > 5 and words == [str(place) for place in places]:
-        message = "the token column only numbers the tokens; give --token-column and --label-column, counted from 0"
-        raise rows.error(message, 0)
-    if not recipe.fewest_columns:
+    lines, words = [line.split() for line in _first(rows.lines, count)], _first(rows.words, count)
+    if min(map(len, lines)) < 2:
         return
-    if min(widths) > 1 and _are_spans(words) and not any(map(SPAN_LABEL.fullmatch, lasts)):  # noqa: SIM102
-        if (features.find(pack([word for word in words if word != "O"])) < 0).all():
-            raise _label_first(rows.name)
-    if recipe.format == "mallet" and recipe.fields_are_features:
-        narrow = len(widths) == 1 and 1 < max(widths) <= min(recipe.fewest_columns - 3, 4)
-        if narrow and all(map(SPAN_LABEL.fullmatch, lasts)):
-            raise InputError(
-                f"has {max(widths)} columns, but the model was trained on lines of {recipe.fewest_columns} fields"
-                " or more; give it the same features, or train with --format conll --features ner",
-                rows.name,
-            )
-    elif recipe.format == "conll" and min(widths) > recipe.most_columns:  # noqa: SIM102
-        if all("=" in "".join(fields[1:]) for fields in lines):
-            raise InputError("holds features, but the model reads columns; give those, or --format mallet", rows.name)
+    if all(fields[0][0] == fields[-1][0] == fields[-1][-1] == '"' != fields[-1] for fields in lines):
+        raise InputError("its columns are in quotes; save it again without quoting", rows.name)
+    places = np.arange(count) - rows.sequence_starts[rows.sequences[:count]] + 1
+    numbered = count > 5 and len(lines[0]) > 2 and words == [str(place) for place in places]
+    if recipe.format == "conll" and (numbered or (recipe.token_column and _are_spans(words))):
+        raise InputError(
+            f"column {recipe.token_column} holds {'numbers' if numbered else 'labels'}, not tokens; give"
+            " --token-column and --label-column, counted from 0",
+            rows.name,
+        )
+    if recipe.fewest_columns:
+        _check_like_training(lines, rows.name, recipe, features)
+
+
+def _check_like_training(lines: list[list[str]], name: str, recipe: Recipe, features: Alphabet) -> None:
+    firsts, widths = [fields[0] for fields in lines], {len(fields) for fields in lines}
+    spans_last = [bool(SPAN_LABEL.fullmatch(fields[-1])) for fields in lines]
+    spans_first = recipe.label_column < 0 and _are_spans(firsts) and not any(spans_last)
+    if spans_first and (features.find(pack([first for first in firsts if first != "O"])) < 0).all():
+        raise _label_first(name)
+    narrow = len(widths) == 1 and max(widths) <= min(recipe.fewest_columns - 3, 4)
+    if recipe.format == "mallet" and recipe.fields_are_features and narrow and all(spans_last):
+        raise InputError(
+            f"has {max(widths)} columns, but the model was trained on lines of {recipe.fewest_columns} fields or"
+            " more; give it the same features, or train with --format conll --features ner",
+            name,
+        )
+    wide = min(widths) > recipe.most_columns
+    if recipe.format == "conll" and wide and all("=" in "".join(fields[1:]) for fields in lines):
+        raise InputError("holds features, but the model reads columns; give those, or --format mallet", name)
 
 
 def doubt(rows: Rows, recipe: Recipe, n_made: int, n_known: int) -> InputError | None:
@@ -137,10 +148,12 @@ def check_labels(corpus: Corpus, recipe: Recipe, words: Sequence[str], widest: i
     if recipe.format != "crfsuite" and recipe.label_column >= 0:
         return
     open_ended = _seem_open_ended(names, np.bincount(corpus.labels).tolist())
+    if recipe.prose and len(names) > 0.8 * len(corpus.labels) and any(re.search(r"\w[.!?]$", n) for n in names):
+        raise InputError("is prose with no label column; put one token and its label on each line", name)
     n_first, n_last = len(set(words)), len(set(corpus.labels[: len(words)].tolist()))
-    if recipe.format != "crfsuite" and not _are_spans(names):  # noqa: SIM102
-        if (_are_spans(words) and n_last >= n_first) or (open_ended and 1 < n_first < n_last / 2):
-            raise _label_first(name)
+    first_fits = (_are_spans(words) and n_last >= n_first) or (open_ended and 1 < n_first < n_last / 2)
+    if first_fits and recipe.format != "crfsuite" and not _are_spans(names):
+        raise _label_first(name)
     if open_ended:
         where = "first" if recipe.format == "crfsuite" else "last"
         raise InputError(

@@ -66,7 +66,8 @@ class Reader:
             rows = self._columns(conll.parse(block), labelled)
         else:
             rows = cut(block, scan.SPACES if recipe.mallet_splitting else scan.RUNS, labelled)
-        if recipe.token_column and (self.grow or not recipe.needs_only_words or (rows.widths > 1).any()):
+        only_words = not self.grow and recipe.needs_only_words and rows.widths.max(initial=0) == 1
+        if recipe.format.startswith("conll") and recipe.token_column and not only_words:
             rows = replace(rows, token_field=recipe.field_of(recipe.token_column))
             self._require_field(rows, recipe.token_column, "--token-column names")
         if block.first_line == 1:
@@ -76,8 +77,8 @@ class Reader:
     def _columns(self, rows: Rows, labelled: bool) -> Rows:
         for t in np.flatnonzero(conll.ragged(rows))[:1]:
             if labelled or not mixups.is_prose(rows):
-                counts = f"has {rows.widths[t]} columns, and the line before has {rows.widths[t - 1]}"
-                raise rows.error(f"{counts}; give each the same, or give --format mallet for lists of features", t)
+                counts = f"the number of columns changes from {rows.widths[t - 1]} to {rows.widths[t]}"
+                raise rows.error(f"{counts}; give every line the same, or --format mallet for lists of features", t)
         return conll.set_label_apart(rows, labelled, self._given.label_column, self._given.fewest_columns)
 
     def _require_field(self, rows: Rows, column: int, user: str) -> None:

@@ -1,5 +1,6 @@
 """Templates and lexicons, against a twin that builds every string."""
 
+import itertools
 import random
 import re
 from dataclasses import replace
@@ -271,6 +272,17 @@ def test_lexicons_in_other_layouts(crftag, tmp_path):
     (tmp_path / "paths").write_text("0110101\tcat\t12\n10\tthe\t90\n")
     features = crftag("features", "--lexicon", tmp_path / "paths", tmp_path / "data").ok().split()
     assert {"Ulex:paths.1=0110", "Ulex:paths.4=0110101"} <= set(features)
+    (tmp_path / "quoted").write_text('"cat"\t"pet"\n')
+    assert "Ulex:quoted=pet" in crftag("features", "--lexicon", tmp_path / "quoted", tmp_path / "data").ok().split()
     for text in ("Lima LOC\nNew York LOC\n", "cat 12\nthe 7\n", "Lima,city\nPeru,country\n", "\n"):
         (tmp_path / "list").write_text(text)
         assert crftag("features", "--lexicon", tmp_path / "list", tmp_path / "data").refused("list: ", "write")
+
+
+def test_composed_and_decomposed_accents_are_alike(crftag, tmp_path):
+    outputs = set()
+    for listed, typed in itertools.product(["Jos\u00e9", "Jose\u0301"], repeat=2):
+        (tmp_path / "list").write_text(listed, "utf-8")
+        (tmp_path / "data").write_text(f"{typed} B-PER\nx O\n", "utf-8")
+        outputs.add(crftag("features", "--features", "ner", "--lexicon", tmp_path / "list", tmp_path / "data").ok())
+    assert len(outputs) == 1 and "Ulex:list=list" in outputs.pop()

@@ -75,6 +75,10 @@ def test_crfsuite_escapes_and_values(parse):
     assert list(zip(unpack(rows.fields), rows.values)) == [("a:b", 0.5), ("c\\", -20), ("w=x y", 1), ("q\\z", 0.25)]
 
 
+def test_crfsuite_items_may_have_no_attributes(parse):
+    assert sentences(parse("A\nB\tx\n", format="crfsuite")[1]) == ["/A x/B"]
+
+
 def test_crfsuite_values_count(crftag, tmp_path):
     (tmp_path / "train").write_text("A\tx:1\tb\n\nB\tx:-1\tb\n\n" * 3)
     crftag("train", "-m", tmp_path / "m", "--format", "crfsuite", tmp_path / "train").ok()
@@ -87,8 +91,8 @@ def test_crfsuite_values_count(crftag, tmp_path):
 @pytest.mark.parametrize(
     ("text", "options", "phrase"),
     [
-        ("a NN O\nb O\n", {}, "line 2: has 2 columns"),
-        ("a\tO\nb\t\n", {}, "line 2: has 1 column"),
+        ("a NN O\nb O\n", {}, "line 2: the number of columns changes from 3 to 2"),
+        ("a\tO\nb\t\n", {}, "line 2: the number of columns changes"),
         ("a O\n", {"label_column": 2}, "line 1: the label column is missing"),
         ("a O\n", {"token_column": 1}, "line 1: --token-column"),
         ("a O\n", {"format": "conllu"}, "line 1: is not CoNLL-U"),

@@ -150,6 +150,8 @@ def test_other_things_than_data(crftag, model, clean_model, write, tmp_path):
         assert crftag("tag", "-m", clean_model, "--encoding", "latin-1", path).refused("is a model")
     (tmp_path / "packed").write_bytes((INPUTS / "gzip.train.gz").read_bytes())
     assert crftag("train", "-m", model, tmp_path / "packed").refused(".gz")
+    assert crftag("train", "-m", model, write(rewritten(lambda row: map('"{}"'.format, row)))).refused("quot")
+    assert crftag("train", "-m", model, write(PROSE)).refused("prose")
     assert crftag("train", "-m", model, write(CONLLU)).refused("--format conllu")
     assert crftag("train", "-m", model, write(rewritten(list, ","))).refused("label column", "space or tab")
 
@@ -158,6 +160,8 @@ def test_a_column_of_token_numbers_is_not_taken_for_the_tokens(crftag, model, wr
     data = write("".join(f"{n}\t{word}\tO\t-\n" for n, word in enumerate("abcdefg", 1)))
     assert crftag("train", "-m", model, "--format", "conll", data).refused("--token-column")
     crftag("train", "-m", model, "--token-column", 1, "--label-column", 2, data).ok()
+    assert crftag("tag", "-m", model, write(FILES["conll"])).refused("holds labels", "--token-column")
+    crftag("tag", "-m", model, "--token-column", 0, "--label-column", 1, write(FILES["conll"])).ok()
 
 
 @pytest.mark.parametrize("options", [[], ["--format", "conll", "--features", "ner"]])

@@ -1,6 +1,7 @@
 """Gazetteers and word classes: from their files to flat tables, and from those to the tokens that they cover."""
 
 import re
+import unicodedata
 from collections.abc import Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
@@ -42,9 +43,12 @@ def lexicon_name(path: StrPath) -> str:
 
 def _rows(path: StrPath, encoding: str) -> dict[int, list[str]]:
     """The tab-separated fields of each entry, by line number."""
-    lines = (line.lstrip("\ufeff").rstrip(" \t") for line in re.split(r"\r\n?|\n", read_text(path, encoding)))
+    text = unicodedata.normalize("NFC", read_text(path, encoding))
+    lines = (line.lstrip("\ufeff").rstrip(" \t") for line in re.split(r"\r\n?|\n", text))
     rows = {n: line.split("\t") for n, line in enumerate(lines, 1) if "\t" in line or not line.startswith("# ")}
     rows = {n: row for n, row in rows.items() if row[0].strip(" ")}
+    if all(len(row[0]) > 2 and row[0][0] == row[0][-1] == '"' for row in rows.values()):
+        rows = {n: [field.strip('"') for field in row] for n, row in rows.items()}
     if all(len(row) == 3 and not row[0].strip("01") and row[2].isdigit() for row in rows.values()):
         return {n: [word, *(bits[:size] for size in _BROWN_PREFIXES)] for n, (bits, word, _) in rows.items()}
     if len(rows) > 1 and all(len(row) == 1 and _STRAY_CLASS.search(row[0]) for row in rows.values()):

@@ -56,16 +56,20 @@ class Text:
 
 
 class Vocabulary:
-    """Token t is the word `numbers[t]`. Each method gives one result for each word."""
+    """Token t is the word `numbers[t]`. Each method gives one result for each word, with its accents composed."""
 
     def __init__(self, tokens: Strings) -> None:
         distinct = Alphabet()
         self.numbers = distinct.add(tokens)
-        text, lengths = distinct.arrays()
-        self._codes = np.frombuffer(str(text.data, "utf-8").encode("utf-32-le"), np.uint32)
-        self._starts = offsets_of(lengths)
-        if len(self._codes) < len(text):
-            self._starts -= np.searchsorted(np.flatnonzero(text >> 6 == 2), self._starts)
+        data, lengths = distinct.arrays()
+        text = str(data.data, "utf-8")
+        if not unicodedata.is_normalized("NFC", text):
+            words = [unicodedata.normalize("NFC", word) for word in distinct.to_list()]
+            text, self._starts = "".join(words), offsets_of(np.fromiter(map(len, words), np.int64))
+        else:
+            self._starts = offsets_of(lengths)
+            self._starts -= np.searchsorted(np.flatnonzero(data >> 6 == 2), self._starts)
+        self._codes = np.frombuffer(text.encode("utf-32-le"), np.uint32)
         self._kinds = _kinds.take(self._codes)
         if not self._kinds.all():
             _learn(self._codes[self._kinds == 0])
