@@ -103,17 +103,20 @@ class EntityPrinter:
     def _lines(self, passage: Passage, layout: Layout, found: Found) -> bytes:
         parts, starts, lines = layout.locate(found.starts)
         names = pack([_encoded(json.dumps(part.name, ensure_ascii=False)).decode() for part in passage.parts])
+        texts = layout.cut(found.starts, found.ends)
         members = {
             '{"file": ': take(names, parts),
             ', "start": ': integers(starts),
             ', "end": ': integers(starts + found.ends - found.starts),
             ', "line": ': integers(lines),
-            ', "text": ': json_strings(layout.cut(found.starts, found.ends)),
+            ', "text": ': json_strings(texts),
             ', "label": ': take(json_strings(pack(self._types)), found.types),
             ', "confidence": ': decimals(found.confidences),
         }
         text = text_of(*(column for member in members.items() for column in member), "}\n").tobytes()
-        return text if text.isascii() else _UNSAFE_IN_JSON.sub(lambda c: b"\\u%04x" % ord(c[0].decode()), text)
+        if not any(_UNSAFE_IN_JSON.search(strings.data.data) for strings in (names, joined(texts))):
+            return text
+        return _UNSAFE_IN_JSON.sub(lambda c: b"\\u%04x" % ord(c[0].decode()), text)
 
     def _columns(self, passage: Passage, layout: Layout, found: Found) -> bytes:
         starts, ends, sentence_starts, _ = passage.sentences
