@@ -62,7 +62,7 @@ class Finder:
         self._confidence = Confidence(self.scheme, model.topology.connected)
 
     def search(self, passage: Passage, layout: Layout) -> Found:
-        starts, ends, sentence_starts, _ = passage.sentences
+        starts, ends, sentence_starts, *_ = passage.sentences
         if not len(starts):
             return Found(np.zeros(0, np.int32), starts, ends, np.zeros(0, np.int32), np.zeros(0))
         lattices = self._decoder.lattices(self._reader.encode_words(layout.cut(starts, ends), sentence_starts))

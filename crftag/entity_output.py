@@ -119,7 +119,7 @@ class EntityPrinter:
         return _UNSAFE_IN_JSON.sub(lambda c: b"\\u%04x" % ord(c[0].decode()), text)
 
     def _columns(self, passage: Passage, layout: Layout, found: Found) -> bytes:
-        starts, ends, sentence_starts, _ = passage.sentences
+        starts, ends, sentence_starts, *_ = passage.sentences
         after = np.zeros(len(starts), np.intp)
         after[sentence_starts[1:] - 1] = 1
         rows = joined(

@@ -14,6 +14,7 @@ from crftag.text.tokenizer import SPLITS
 
 WORDS = "The Acme Corp Mr J U.S a n t s re www http :// 12 I . . . ... , : / - @ # & ' ’ \" ” ) ! ? * 。 北 é ß 😀 🏽"
 PIECES = [*WORDS.split(), *"     \t\n\n\r\f\x1c\x85\u2028\u00a0\ufeff\u0301\u200d\u200b\x1b", "\r\n"]
+PIECES += ["\nAnn Lee\n", ". ", ".\n"]
 LONG = ["x" * 1020, " " * 1030, "北" * 2100, "a " * 995, "www." + "/" * 1030, "a." * 520, "'" * 1030]
 
 
@@ -25,7 +26,7 @@ def tokens_of(paths, split, size):
     """(file, offset, line, text, whether it starts a sentence) for each token."""
     tokens = []
     for passage in make_passages(read_documents(paths, chunk_size=size), split, size=size):
-        starts, ends, sentence_starts, _ = passage.sentences
+        starts, ends, sentence_starts, *_ = passage.sentences
         layout, firsts = Layout(passage), np.isin(np.arange(len(starts)), sentence_starts)
         parts, offsets, lines = layout.locate(starts)
         names = [passage.parts[part].name for part in parts]

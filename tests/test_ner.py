@@ -164,6 +164,7 @@ def test_text_output_passes_no_control_sequence(crftag, write):
     path = write(f"\ufeff{JIM}\r\n\x1b]0;x\x07\x9b2J\rok")
     expected = "[Jim PER] bought 300 shares of [Acme Corp. ORG] in 2006.\n\ufffd]0;x\ufffd\ufffd2J\nok\n"
     assert crftag("ner", "--output", "text", "--min-confidence", 0.5, path).ok() == expected
+    assert crftag("ner", write(b"\xff", "\x1b[2J")).refused("\\x1b[2J")
     named = write("", os.fsdecode(b"\x1b[2J\xff.txt"))
     assert f"==> {named.parent}/\ufffd[2J\\udcff.txt <==\n" in crftag("ner", "--output", "text", path, named).ok()
 

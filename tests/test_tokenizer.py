@@ -10,7 +10,7 @@ from crftag.text.tokenizer import END_OF_FILE, tokenize
 
 
 def sentences(text, split="auto", end=END_OF_FILE):
-    starts, ends, sentence_starts, _ = tokenize(text + end, split)
+    starts, ends, sentence_starts, *_ = tokenize(text + end, split)
     words = [text[start:stop] for start, stop in zip(starts, ends)]
     return [" ".join(words[first:stop]) for first, stop in pairwise(sentence_starts)]
 
@@ -31,7 +31,8 @@ CASES = {
     "London-based anti-Castro Jean-Luc, al-Assad, Jong-un":
         "London - based anti - Castro Jean-Luc , al-Assad , Jong-un",
     "AT&T--yes—no @bob #tag #1 the end.Next": "AT&T -- yes — no @bob #tag # 1 the end . | Next",
-    "New\r\nYork\nis\rbig\r\n \r\nTitle\n- one\n- two": "New York is big | Title | - one | - two",
+    "Contents\nAnn Lee\nShe met Bo\nLee. Ann\nLee\nleft.": "Contents | Ann Lee | She met Bo Lee . | Ann Lee left .",
+    "Old and New\r\nYork\nis\rbig\r\n \r\nTitle\n- one\n- two": "Old and New York is big | Title | - one | - two",
     "\ufeffcafe\u0301\u00a0bar\u200bco\u00adop 👨\u200d👩\u200d👧👍🏽!":
         "cafe\u0301 bar co\u00adop 👨\u200d👩\u200d👧 👍🏽 !",
     "Привет, мир. А. С. Пушкин": "Привет , мир . | А. С. Пушкин",

@@ -75,6 +75,8 @@ def command(
     def skip(error: InputError) -> None:
         nonlocal status
         status = 1
+        if error.file and not error.file.isprintable():  # Names found in a folder may hold control sequences.
+            error.file = repr(error.file)
         say(f"crftag: error: {error}")
 
     announce_compiling(quiet)

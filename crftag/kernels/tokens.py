@@ -1,7 +1,7 @@
 """Cut code points into tokens and sentences. docs/ner.md gives the rules.
 
 A token depends only on the text from its first character up to the next space, and a sentence only on the text from
-its first token on. Text can therefore be cut before any sentence without changing a result.
+its first token on and on whether that starts a line. Text can therefore be cut before any sentence.
 """
 
 # ruff: noqa: SIM109
@@ -22,6 +22,7 @@ _OPEN, _PERIOD, _EXCLAIMED, _ABBREVIATED, _CLOSED = range(5)
 LONGEST_TOKEN = 1024  # In characters. A wider gap between two tokens ends a sentence.
 LONG_SENTENCE = 1000  # In tokens. Past it a sentence ends at any punctuation, and at twice this it ends anyway.
 LOOKAHEAD = 16  # The most characters read past the end of a longest token. So many spaces must follow the text.
+LONGEST_HEADING = 40  # In characters.
 KEY_LENGTH = 9
 
 _LF, _CR, _JOINER = 0x0A, 0x0D, 0x200D
@@ -36,6 +37,7 @@ class Text(NamedTuple):
     kinds: Bytes
     keys: Longs  # The listed words, ascending, at 7 bits a character.
     key_kinds: Bytes
+    starts_line: int
 
 
 @inline
@@ -191,6 +193,7 @@ def split(text: Text, size: int, trusted: int, mode: int, starts: Longs, ends: L
     """
     at = n_tokens = first = n_sentences = sentence_starts[0] = 0
     ending = _OPEN
+    heading = False  # Whether the sentence so far is the start of one line, and has no word in lower case.
     while True:
         previous, newlines = at, 0
         while at < size and text.kinds[at] <= SPACE:
@@ -207,12 +210,18 @@ def split(text: Text, size: int, trusted: int, mode: int, starts: Longs, ends: L
             if mode == AUTO and not over and (ending != _OPEN or newlines):
                 over = gap > 0 and (ending == _PERIOD or ending == _CLOSED or (ending == _EXCLAIMED and newlines > 0))
                 over = over or (end > at and _starts_sentence(text, at, end, ending, gap, newlines))
+                over = over or (end > at and heading and newlines > 0 and text.kinds[at] != LOWER)
             if over:
                 n_sentences += 1
                 sentence_starts[n_sentences] = first = n_tokens
                 ending = _OPEN
         if end == at:
             return n_sentences
+        if n_tokens == first:
+            heading = newlines > 0 or (n_tokens == 0 and text.starts_line != 0)
+        elif newlines:
+            heading = False
+        heading = heading and text.kinds[at] != LOWER and end - starts[first] < LONGEST_HEADING
         ending = _ending(text, at, end, _OPEN if gap else ending)
         ends[n_tokens] = at = end
         n_tokens += 1

@@ -62,7 +62,7 @@ class _Batch:
     """Text that has been read and not yet handed on."""
 
     def __init__(self, split: str) -> None:
-        self._split = split
+        self._split, self._starts_line = split, True
         self.texts: list[str] = []
         self.parts: list[Part] = []
         self.size = self.n_bytes = 0
@@ -86,8 +86,9 @@ class _Batch:
     def take(self, unfinished: bool) -> Iterator[Passage]:
         """The whole sentences, if there is anything to hand on. An `unfinished` last document stays open."""
         text, parts, n_bytes = "".join(self.texts), self.parts, self.n_bytes
-        sentences = tokenize(text, self._split)
+        sentences = tokenize(text, self._split, self._starts_line)
         if sentences.rest:
+            self._starts_line = sentences.rest_starts_line
             self.texts, self.parts, self.size, self.n_bytes = [], [], 0, 0
             if unfinished:
                 name, start, offset, line = parts[-1]

@@ -58,6 +58,7 @@ class Sentences(NamedTuple):
     ends: Longs
     sentence_starts: Longs
     rest: int
+    rest_starts_line: bool
 
 
 def _kind(character: str) -> int:
@@ -101,7 +102,7 @@ def split_mode(split: str) -> int:
     return SPLITS[split]
 
 
-def tokenize(text: str, split: str = "auto") -> Sentences:
+def tokenize(text: str, split: str = "auto", starts_line: bool = True) -> Sentences:
     """The sentences that are whole whatever text comes next. If `text` ends with END_OF_FILE, that is all of them."""
     try:
         codes = np.frombuffer((text + " " * tokens.LOOKAHEAD).encode("utf-32-le"), np.uint32)
@@ -111,9 +112,12 @@ def tokenize(text: str, split: str = "auto") -> Sentences:
     tail = max(0, size - 2 * (tokens.LONGEST_TOKEN + tokens.LOOKAHEAD))
     trusted = tail + int(np.flatnonzero(kinds[tail:size] <= tokens.SPACE).max(initial=0))
     starts, ends, sentence_starts = (np.empty(size + 1, np.int64) for _ in range(3))
-    characters = tokens.Text(codes, kinds, *_listed_words())
+    characters = tokens.Text(codes, kinds, *_listed_words(), starts_line)
     count = tokens.split(characters, size, trusted, split_mode(split), starts, ends, sentence_starts)
     n_tokens = sentence_starts[count]
     rest = int(starts[n_tokens])
     rest -= rest == size and text.endswith("\r")  # The LF of a CRLF may be yet to come.
-    return Sentences(starts[:n_tokens].copy(), ends[:n_tokens].copy(), sentence_starts[: count + 1].copy(), rest)
+    gap = kinds[ends[n_tokens - 1] if n_tokens else 0 : rest]
+    starts_line = bool((gap <= tokens.BREAK).any()) or (starts_line and not n_tokens)
+    whole = starts[:n_tokens].copy(), ends[:n_tokens].copy(), sentence_starts[: count + 1].copy()
+    return Sentences(*whole, rest, starts_line)

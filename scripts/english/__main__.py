@@ -67,7 +67,8 @@ def main() -> None:
         test = universal(arguments.corpora / "uner-en-ewt/en_ewt-ud-test.iob2.gz")
         finder = Finder(load_model(BUNDLED))
         report("a sentence a paragraph", finder, test)
-        report("run together", finder, test, " ")
+        report("a sentence a line", finder, test, "\n")
+        report("all on one line", finder, test, " ")
         return
     corpora = read_corpora(arguments.corpora)
     if set(arguments.hold_out) - set(corpora):
