@@ -6,6 +6,7 @@ import os
 import pickle
 import random
 import re
+import runpy
 import subprocess
 from html.parser import HTMLParser
 
@@ -185,3 +186,10 @@ def test_stdin_is_answered_before_it_closes():
             answer = [json.loads(process.stdout.readline()) for _ in range(2)]
             assert [(entity["file"], entity["line"]) for entity in answer] == [("<stdin>", line)] * 2
     assert process.returncode == 0
+
+
+def test_the_benchmark_gives_its_peer_the_built_in_features(crftag):
+    peer, columns = runpy.run_path(ROOT / "scripts" / "benchmark" / "ner_peers.py"), ROOT / "data" / "roles.conll"
+    theirs = [set(token) for rows in peer["paragraphs"](columns) for token in peer["features"](rows.split()[::2])]
+    expanded = crftag("features", "--format", "conll", "--features", "ner", columns).ok()
+    assert theirs == [set(line.split()[:-1]) for line in expanded.splitlines() if line]

@@ -4,7 +4,6 @@ A token depends only on the text from its first character up to the next space, 
 its first token on and on whether that starts a line. Text can therefore be cut before any sentence.
 """
 
-# ruff: noqa: SIM109
 from typing import NamedTuple
 
 from crftag.kernels.arrays import Bytes, Longs, Offsets

@@ -16,6 +16,8 @@ from pathlib import Path
 
 TOKEN = re.compile(r"(?:[A-Z]\.)+|\w+(?=n['’]t\b)|n['’]t\b|['’](?:s|d|m|re|ve|ll)\b|\w+(?:[-.&]\w+|[,:/]\d+)*|\S")
 SENTENCE_END = re.compile(r"(?<=[^A-Z][.!?])\s+(?![a-z])")
+REACH = 6
+BEFORE, AFTER = [f"_B{k}" for k in range(-REACH, 0)], [f"_B+{k + 1}" for k in range(REACH)]
 
 
 def paragraphs(path: str) -> list[str]:
@@ -38,7 +40,10 @@ def attributes(word: str) -> tuple[str, str, list[str]]:
 def features(words: list[str]) -> list[list[str]]:
     """What crftag/features/sets/ner.template makes."""
     lowers, shapes, owns = zip(*map(attributes, words))
-    w, s = (("_B-2", "_B-1", *values, "_B+1", "_B+2") for values in (lowers, shapes))
+    w, s, prefix, suffix = (
+        (*BEFORE, *values, *AFTER) for values in (lowers, shapes, (w[:4] for w in lowers), (w[-3:] for w in lowers))
+    )
+    left, right = [f"Uleft:{word}" for word in w], [f"Uright:{word}" for word in w]
     return [
         [
             *own,
@@ -53,10 +58,13 @@ def features(words: list[str]) -> list[list[str]]:
             f"Ushapes0..2:{s[t]}/{s[t + 1]}/{s[t + 2]}",
             f"Ulower-1/shape:{w[t - 1]}/{s[t]}",
             f"Ushape/lower+1:{s[t]}/{w[t + 1]}",
-            f"Ulower-1/lower:{w[t - 1]}/{w[t]}",
-            f"Ulower/lower+1:{w[t]}/{w[t + 1]}",
+            f"Uprefix4-1:{prefix[t - 1]}",
+            f"Uprefix4+1:{prefix[t + 1]}",
+            f"Usuffix3-1:{suffix[t - 1]}",
+            f"Usuffix3+1:{suffix[t + 1]}",
+            *{*left[t - REACH : t], *right[t + 1 : t + REACH + 1]},
         ]
-        for t, own in enumerate(owns, 2)
+        for t, own in enumerate(owns, REACH)
     ]
 
 
