@@ -10,6 +10,8 @@ from crftag.kernels.arrays import Floats, Ints, Longs, Offsets, aligned
 from crftag.kernels.scores import Design, Layout, Tokens, count_entries, fill_design, lay_out, measure_layout
 
 _ONE = np.ones(1, np.float32)
+_TYPICAL_USES = 8
+"""Stands in for each feature's frequency, which a model does not record."""
 
 
 class Placement(NamedTuple):
@@ -20,33 +22,34 @@ class Placement(NamedTuple):
     cells: Offsets
     size: int
 
-    def fill(self, weights: Floats) -> Floats:
-        buffer = aligned(self.size)
-        buffer[self.cells] = weights[: len(self.cells)] if self._holds_all() else weights[self.numbers]
-        return buffer
 
-    def _holds_all(self) -> bool:
-        return len(self.numbers) == len(self.layout.columns)
-
-
-def place_weights(starts: Longs, columns: Ints, width: int, uses: Ints) -> Placement:
+def place_weights(starts: Longs, columns: Ints, width: int, uses: Ints, numbered: bool = True) -> Placement:
     """Find room for the weights of each feature that has `uses`. The more uses, the sooner it gets a dense row."""
-    layout, sizes = Layout(width, np.full(max(len(uses), 1), -1, np.int32), starts, columns), np.zeros(3, np.int64)
-    measure_layout(layout, uses, sizes)
+    sizes = np.zeros(3, np.int64)
+    measure_layout(starts, uses, width, sizes)
     n_rows, n_weights, n_sparse = sizes.tolist()
     size = n_rows * width + n_sparse
     if size >= 1 << 31:
         raise LimitError("the model's weights need more than 8 GiB of working memory; use fewer features or labels")
-    limits.require_memory(4 * size + 8 * n_weights, "laying out the weights", "use fewer features or labels")
-    numbers, cells = np.empty((2, n_weights), np.uint32)
-    lay_out(layout, uses, n_rows, numbers, cells)
+    limits.require_memory(4 * size + 12 * n_weights, "laying out the weights", "use fewer features or labels")
+    layout = Layout(width, n_rows * width, np.empty(len(uses) + 1, np.int64), np.empty(n_sparse + 2, np.uint32))
+    numbers, cells = np.empty(n_weights * numbered, np.uint32), np.empty(n_weights, np.uint32)
+    lay_out(starts, columns, uses, layout, numbers, cells)
     return Placement(layout, numbers, cells, size)
+
+
+def place_all(starts: Longs, columns: Ints, width: int, weights: Floats) -> tuple[Layout, Floats]:
+    """A layout for tagging, and its buffer."""
+    uses = np.full(len(starts) - 1, _TYPICAL_USES, np.int32)
+    layout, _, cells, size = place_weights(starts, columns, width, uses, numbered=False)
+    buffer = aligned(size)
+    buffer[cells] = weights
+    return layout, buffer
 
 
 def make_design(layout: Layout, tokens: Tokens) -> Design:
     """Resolve each token's features to places in the buffer."""
-    n_entries = count_entries(layout, tokens.ids) if len(layout.columns) else 0
-    n_ids, valued = len(tokens.ids) + 1, len(tokens.values) > 0
+    n_entries, n_ids, valued = count_entries(layout, tokens.ids) + 2, len(tokens.ids) + 2, len(tokens.values) > 0
     limits.require_memory((8 + 4 * valued) * n_entries, "scoring this input", "put blank lines between sentences")
     row_starts, entry_starts = np.empty((2, len(tokens.token_starts)), np.int64)
     entry_weights, entry_scores = np.empty((2, n_entries), np.uint32)
@@ -61,5 +64,5 @@ def make_design(layout: Layout, tokens: Tokens) -> Design:
         entry_scores=entry_scores,
         entry_values=np.empty(n_entries, np.float32) if valued else _ONE,
     )
-    fill_design(layout, tokens, design, np.empty(n_ids, np.int64))
+    fill_design(layout, tokens, design, np.empty(2 * min(n_ids, n_entries), np.uint32))
     return design

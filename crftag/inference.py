@@ -7,7 +7,7 @@ import numpy as np
 from crftag import limits
 from crftag.chains import Plan, make_work
 from crftag.conjunctions import conjoin
-from crftag.designs import make_design, place_weights
+from crftag.designs import make_design, place_all
 from crftag.errors import LimitError
 from crftag.kernels import decode
 from crftag.kernels.arrays import Doubles, Floats, Ints, Longs
@@ -16,9 +16,6 @@ from crftag.kernels.paths import Shortlist
 from crftag.kernels.scores import Tokens
 from crftag.masks import no_masks
 from crftag.model import Model
-
-_TYPICAL_USES = 8
-"""Stands in for each feature's frequency, which a model does not record, when its weights are laid out."""
 
 
 class Paths(NamedTuple):
@@ -37,9 +34,7 @@ class Decoder:
     def __init__(self, model: Model, per_transition: bool = False) -> None:
         self.model = model
         plan = Plan(model.topology, model.sets, per_transition)
-        uses = np.full(len(model.features), _TYPICAL_USES, np.int32)
-        placement = place_weights(model.starts, plan.columns, plan.n_columns, uses)
-        self.layout, self.weights = placement.layout, placement.fill(model.weights)
+        self.layout, self.weights = place_all(model.starts, plan.columns, plan.n_columns, model.feature_weights)
         self.chain = plan.chain(model.biases, model.final)
         self.free = no_masks(len(model.labels))
 

@@ -32,6 +32,7 @@ COMMANDS = (
 """Each is the `command` of the module of that name, which imports the library only when it runs."""
 
 _INTERRUPTED, _PIPE_CLOSED = 130, 141
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 
 class _Commands(click.Group):
@@ -91,9 +92,20 @@ def run(arguments: list[str] | None = None) -> int:
     return status
 
 
+def _keep_freed_memory() -> None:
+    """Have glibc reuse large blocks. By default it hands each back to the kernel, and faults it in again."""
+    if sys.platform == "linux":
+        import ctypes
+
+        if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
+            mallopt(_M_MMAP_THRESHOLD, 1 << 24)
+            mallopt(_M_TRIM_THRESHOLD, 1 << 26)
+
+
 def main() -> None:
     """Run the command on a thread of its own, so that Ctrl-C is heard even during a long kernel."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its idle threads would spin on our cores.
+    _keep_freed_memory()
     gc.disable()  # Collections cost start-up a tenth of its time, and commands make no cycles worth collecting.
     for stream in filter(None, (sys.stdout, sys.stderr)):
         stream.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")  # type: ignore[union-attr]

@@ -19,7 +19,7 @@ from crftag.kernels.scan import CR, LF, count_lines, last_break
 from crftag.kernels.strings import PADDING
 
 STDIN = "-"
-BLOCK = 1 << 20
+BLOCK = 1 << 21
 
 _SPARE = 2 * PADDING
 _LINE_END = re.compile(r"\r\n?|\n")

@@ -29,8 +29,8 @@ def aligned(count: int) -> Floats:
 def offsets_of(lengths: NDArray[np.integer]) -> Longs:
     """Where each of these consecutive runs starts, then where the last one ends."""
     offsets = np.zeros(len(lengths) + 1, np.int64)
-    np.cumsum(lengths, out=offsets[1:])
-    return offsets
+    offsets[1:] = lengths
+    return np.add.accumulate(offsets, out=offsets)
 
 
 def ranges(starts: NDArray[np.integer], lengths: NDArray[np.integer]) -> Longs:

@@ -12,7 +12,7 @@ import numpy as np
 from crftag.kernels.arrays import LANES, Floats, Ints, Longs, Offsets
 from crftag.kernels.jit import inline, kernel
 from crftag.kernels.rows import sum_rows
-from crftag.kernels.simd import Vector, load, store, zeros
+from crftag.kernels.simd import Vector, load, prefetch, store, zeros
 
 
 class Tokens(NamedTuple):
@@ -28,9 +28,9 @@ class Layout(NamedTuple):
     """Where weights sit in the buffer."""
 
     width: int  # Columns, rounded up to whole vectors.
-    places: Ints  # For each feature: its dense row, or ~(its first weight).
-    starts: Longs  # For each feature: its first item in `columns`.
-    columns: Ints
+    first_sparse: int  # The cell after the dense rows.
+    places: Longs  # At feature + 1: its dense row, or ~(its first cell | its number of weights << 32). -1 has none.
+    columns: Offsets  # For each cell from `first_sparse` on, and two spare ones.
 
 
 class Design(NamedTuple):
@@ -41,7 +41,7 @@ class Design(NamedTuple):
     row_starts: Longs
     rows: Offsets
     row_values: Floats
-    entry_starts: Longs
+    entry_starts: Longs  # By token, but set only where a sequence starts or ends.
     entry_weights: Offsets
     entry_scores: Offsets  # Token within its sequence * width + column.
     entry_values: Floats
@@ -57,16 +57,16 @@ def count_uses(ids: Ints, uses: Ints) -> None:
 @inline
 def _is_dense(n_weights: int, uses: int, width: int) -> bool:
     """A row costs its vectors at each use, and as much again a few times over to fill and read back."""
-    return uses * n_weights * LANES > (uses + 3) * width * 3 // 4
+    return (n_weights > 1) & (uses * n_weights * LANES > (uses + 3) * width * 3 // 4)
 
 
 @kernel
-def measure_layout(layout: Layout, uses: Ints, sizes: Longs) -> None:
+def measure_layout(starts: Longs, uses: Ints, width: int, sizes: Longs) -> None:
     """Write to `sizes` the dense rows, all weights and the sparse weights of the features that are used."""
     n_rows = n_weights = n_sparse = 0
     for feature in range(len(uses)):
-        count = (layout.starts[feature + 1] - layout.starts[feature]) * (uses[feature] > 0)
-        dense = _is_dense(count, uses[feature], layout.width) & (count > 1)
+        count = (starts[feature + 1] - starts[feature]) * (uses[feature] > 0)
+        dense = _is_dense(count, uses[feature], width)
         n_rows += dense
         n_weights += count
         n_sparse += 0 if dense else count
@@ -74,64 +74,74 @@ def measure_layout(layout: Layout, uses: Ints, sizes: Longs) -> None:
 
 
 @kernel
-def lay_out(layout: Layout, uses: Ints, n_rows: int, weights: Offsets, cells: Offsets) -> None:
-    """Write `layout.places`, and for each weight of a used feature its number and its cell in the buffer."""
-    row, sparse, done = 0, n_rows * layout.width, 0
+def lay_out(starts: Longs, columns: Ints, uses: Ints, layout: Layout, numbers: Offsets, cells: Offsets) -> None:
+    """Write `layout`, and for each weight of a used feature its cell in the buffer and, if there is room, its number."""
+    row, sparse, done = 0, layout.first_sparse, 0
+    layout.places[0] = -1
     for feature in range(len(uses)):
-        if uses[feature] == 0:
-            continue
-        first, stop = layout.starts[feature], layout.starts[feature + 1]
-        dense = _is_dense(stop - first, uses[feature], layout.width) & (stop - first > 1)
-        layout.places[feature] = row if dense else ~sparse
-        while first < stop:
-            weights[done] = first
-            cells[done] = row + layout.columns[first] if dense else sparse
+        first, count = starts[feature], (starts[feature + 1] - starts[feature]) * (uses[feature] > 0)
+        dense = _is_dense(count, uses[feature], layout.width)
+        layout.places[feature + 1] = row if dense else ~(sparse | count << 32) if count else -1
+        while count:
+            if len(numbers):
+                numbers[np.uint64(done)] = first
+            cells[np.uint64(done)] = row + columns[np.uint64(first)] if dense else sparse
+            layout.columns[np.uint64(sparse - layout.first_sparse)] = columns[np.uint64(first)]
             sparse += not dense
-            done += 1
-            first += 1
+            first, count, done = first + 1, count - 1, done + 1
         row += layout.width * dense
 
 
 @kernel
 def count_entries(layout: Layout, ids: Ints) -> int:
-    """How many sparse weights these features have, or a few more."""
+    """How many sparse weights these features have."""
     count = 0
-    for feature in ids:
-        known = np.uint64(max(feature, 0))
-        sparse = (feature >= 0) & (layout.places[known] < 0)
-        count += (layout.starts[known + np.uint64(1)] - layout.starts[known]) * sparse
+    for k in range(len(ids)):
+        count += max(~layout.places[np.uint64(ids[k] + 1)], 0) >> 32
     return count
 
 
+@inline
+def _add_entry(layout: Layout, design: Design, entry: int, cell: int, base: int, value: float) -> None:
+    design.entry_weights[np.uint64(entry)] = cell
+    design.entry_scores[np.uint64(entry)] = base + layout.columns[np.uint64(cell - layout.first_sparse)]
+    if design.valued:
+        design.entry_values[np.uint64(entry)] = value
+
+
 @kernel
-def fill_design(layout: Layout, tokens: Tokens, design: Design, pending: Longs) -> None:
-    """Write `design`. `pending` is scratch for one token's sparse features."""
+def fill_design(layout: Layout, tokens: Tokens, design: Design, pending: Offsets) -> None:
+    """Write `design`, whose arrays have two spare items. `pending` is scratch, with two items for each id.
+
+    Items are written whether or not they are kept, since the CPU could not guess which are.
+    """
     ids, values, token_starts, sequence_starts = tokens
     n_rows = n_entries = design.row_starts[0] = design.entry_starts[0] = 0
     for s in range(len(sequence_starts) - 1):
-        for t in range(sequence_starts[s], sequence_starts[s + 1]):
-            n_pending = 0
-            for k in range(token_starts[t], token_starts[t + 1]):
-                feature = ids[np.uint64(k)]
-                place = layout.places[np.uint64(max(feature, 0))]
+        first, stop, n_pending = sequence_starts[s], sequence_starts[s + 1], 0
+        for t in range(first, stop):
+            for k in range(np.uint64(token_starts[t]), np.uint64(token_starts[t + 1])):
+                place = layout.places[np.uint64(ids[k] + 1)]
+                prefetch(layout.columns, max((max(~place, 0) & 0xFFFFFFFF) - layout.first_sparse, 0))
                 design.rows[np.uint64(n_rows)] = place
                 if design.valued:
-                    design.row_values[n_rows] = values[k]
-                pending[np.uint64(n_pending)] = k
-                n_rows += (feature >= 0) & (place >= 0)
-                n_pending += (feature >= 0) & (place < 0)
-            for p in range(n_pending):
-                k = pending[p]
-                feature = ids[k]
-                cell, j, stop = ~layout.places[feature], layout.starts[feature], layout.starts[feature + 1]
-                while j < stop:
-                    design.entry_weights[np.uint64(n_entries)] = cell
-                    score = (t - sequence_starts[s]) * layout.width + layout.columns[np.uint64(j)]
-                    design.entry_scores[np.uint64(n_entries)] = score
-                    if design.valued:
-                        design.entry_values[n_entries] = values[k]
-                    n_entries, cell, j = n_entries + 1, cell + 1, j + 1
-            design.row_starts[t + 1], design.entry_starts[t + 1] = n_rows, n_entries
+                    design.row_values[np.uint64(n_rows)] = values[k]
+                pending[np.uint64(n_pending)], pending[np.uint64(n_pending + 1)] = k, t - first
+                n_rows += place >= 0
+                n_pending += 2 * (place < -1)
+            design.row_starts[t + 1] = n_rows
+        for p in range(0, n_pending, 2):
+            place = ~layout.places[np.uint64(ids[pending[np.uint64(p)]] + 1)]
+            cell, count, base = place & 0xFFFFFFFF, place >> 32, pending[np.uint64(p + 1)] * layout.width
+            value = values[pending[p]] if design.valued else np.float32(1)
+            _add_entry(layout, design, n_entries, cell, base, value)
+            _add_entry(layout, design, n_entries + 1, cell + 1, base, value)
+            j = 2
+            while j < count:
+                _add_entry(layout, design, n_entries + j, cell + j, base, value)
+                j += 1
+            n_entries += count
+        design.entry_starts[stop] = n_entries
 
 
 @kernel

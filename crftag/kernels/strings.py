@@ -39,17 +39,18 @@ def _word(data: Bytes, start: int, kept: int, part: int) -> Word:
 
 
 @inline
+def _mix(data: Bytes, start: int, kept: int, state: Word) -> Word:
+    first = fold(_word(data, start, kept, 0), _word(data, start, kept, 1) ^ state)
+    return first ^ fold(_word(data, start, kept, 2), _word(data, start, kept, 3))
+
+
+@inline
 def hash_bytes(data: Bytes, start: int, end: int) -> Word:
     """A 32-bit hash. It takes 32 bytes a step, so most strings cost no unpredictable branch."""
     state = np.uint64(end - start)
-    while True:
-        kept = min(end - start, 32)
-        state = fold(_word(data, start, kept, 0), _word(data, start, kept, 1) ^ state) ^ fold(
-            _word(data, start, kept, 2), _word(data, start, kept, 3)
-        )
-        start += 32
-        if start >= end:
-            return (state * _KEYS[0]) >> _HALF
+    while end - start > 32:
+        state, start = _mix(data, start, 32, state), start + 32
+    return (_mix(data, start, end - start, state) * _KEYS[0]) >> _HALF
 
 
 @inline
@@ -75,17 +76,20 @@ def _home(slots: Words, code: Word) -> int:
 
 
 @inline
+def _holds(table: Table, known: int, data: Bytes, start: int, length: int) -> bool:
+    begin, end = signed(table.offsets[np.uint64(known)]), signed(table.offsets[np.uint64(known + 1)])
+    return end - begin == length and same_bytes(table.data, begin, data, start, length)
+
+
+@inline
 def find(table: Table, code: Word, data: Bytes, start: int, length: int, size: int) -> int:
     """The id of a string whose hash is `code`. An absent one is added with the id `size`, unless that is -1."""
     slots, offsets = table.slots, table.offsets
     place = _home(slots, code)
     while slots[np.uint64(place)]:
-        slot = slots[np.uint64(place)]
-        if slot >> _HALF == code:
-            known = signed(np.uint32(slot))
-            begin = signed(offsets[known - 1])
-            if offsets[known] - begin == length and same_bytes(table.data, begin, data, start, length):
-                return known - 1
+        known = signed(np.uint32(slots[np.uint64(place)])) - 1
+        if slots[np.uint64(place)] >> _HALF == code and _holds(table, known, data, start, length):
+            return known
         place = place + 1 if place + 1 < len(slots) else 0
     if size >= 0:
         slots[place] = code << _HALF | np.uint64(size + 1)
@@ -95,17 +99,30 @@ def find(table: Table, code: Word, data: Bytes, start: int, length: int, size: i
 
 @kernel
 def intern(table: Table, size: int, strings: Strings, ids: Ints) -> int:
-    """Write each string's id. New strings are numbered from `size`, or get -1 if that is -1. Returns the new size."""
-    data, starts, ends = strings
-    count = len(ids)
-    for i in range(count):
+    """Write each string's id. New strings are numbered from `size`, or get -1 if that is -1. Returns the new size.
+
+    A look-up reads a slot, an offset and text in turn, and each may miss the cache. So all strings are hashed, then
+    all get the first id with their hash, then all are compared, and each stage fetches ahead.
+    """
+    (data, starts, ends), (text, offsets, slots), last = strings, table, len(ids) - 1
+    for i in range(len(ids)):
         ids[i] = hash_bytes(data, starts[i], ends[i])
-    for i in range(count):
-        prefetch(table.slots, _home(table.slots, np.uint64(np.uint32(ids[min(i + _AHEAD, count - 1)]))))
-        start = signed(starts[i])
-        found = find(table, np.uint64(np.uint32(ids[i])), data, start, ends[i] - start, size)
-        ids[i] = found
-        size += found == size and size >= 0
+    for i in range(len(ids)):
+        prefetch(slots, _home(slots, np.uint64(np.uint32(ids[np.uint64(min(i + 2 * _AHEAD, last))]))))
+        code = np.uint64(np.uint32(ids[i]))
+        place = _home(slots, code)
+        while (slots[np.uint64(place)] >> _HALF != code) & (slots[np.uint64(place)] != np.uint64(0)):
+            place = place + 1 if place + 1 < len(slots) else 0
+        ids[i] = signed(np.uint32(slots[np.uint64(place)])) - 1
+        prefetch(offsets, ids[i])
+    for i in range(len(ids)):
+        prefetch(text, offsets[np.uint32(max(ids[np.uint64(min(i + _AHEAD, last))], 0))])
+        start, length, known = signed(starts[i]), ends[i] - signed(starts[i]), ids[i]
+        if known >= 0 and _holds(table, known, data, start, length):
+            continue
+        if known >= 0 or size >= 0:
+            ids[i] = find(table, hash_bytes(data, start, start + length), data, start, length, size)
+            size += ids[i] == size and size >= 0
     return size
 
 
