@@ -24,6 +24,7 @@ bench: .venv/.bench
 .venv/.core: pyproject.toml
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --editable .
+	$(BIN)/python -m compileall -q crftag
 	touch $@
 
 .venv/.test .venv/.lint .venv/.bench: .venv/.%: .venv/.core

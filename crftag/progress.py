@@ -31,11 +31,13 @@ def default_tolerance(n_tokens: int, variance: float, mallet: bool) -> float:
 def converged(objectives: Sequence[float], tolerance: float) -> bool:
     """Whether what is left to gain seems to be within `tolerance` of the objective.
 
-    The gains over the last two sixths of the run are extended as a geometric series, and its sum is doubled for safety.
+    The gains over the last two sixths of the run are extended as a geometric series, and its sum is taken 2.5 times for safety.
     """
     window = max(5, len(objectives) // 6)
     if len(objectives) <= 2 * window:
         return False
     first, middle, last = objectives[-1 - 2 * window :: window]
     earlier, later = first - middle, middle - last
-    return later <= 0 or (later < earlier and 2 * later * max(later / (earlier - later), 0.4) <= tolerance * abs(last))
+    return later <= 0 or (
+        later < earlier and 2.5 * later * max(later / (earlier - later), 0.4) <= tolerance * abs(last)
+    )

@@ -99,7 +99,7 @@ def _keep_freed_memory() -> None:
 
         if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
             mallopt(_M_MMAP_THRESHOLD, 1 << 24)
-            mallopt(_M_TRIM_THRESHOLD, 1 << 26)
+            mallopt(_M_TRIM_THRESHOLD, 1 << 25)
 
 
 def main() -> None:

@@ -8,6 +8,7 @@ Ints = NDArray[np.int32]
 Longs = NDArray[np.int64]
 Offsets = NDArray[np.uint32]
 Words = NDArray[np.uint64]
+Halves = NDArray[np.uint16]  # The upper halves of float32 values.
 Floats = NDArray[np.float32]
 Doubles = NDArray[np.float64]
 

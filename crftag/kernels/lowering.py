@@ -161,6 +161,28 @@ def _store(site: _Site, builder: Any) -> None:
         builder.store(part, address, align=4)
 
 
+def _halves(site: _Site) -> tuple[Any, list[Any]]:
+    """The integer type of a part of argument 2, and where its parts sit as 16-bit numbers."""
+    parts, lanes = site.values[2].type.count, site.values[2].type.element.count
+    return ir.VectorType(_INT, lanes), site.addresses(ir.ArrayType(ir.VectorType(ir.IntType(16), lanes), parts))
+
+
+@_lowers(simd.load_halves, _vector_among)
+def _load_halves(site: _Site, builder: Any) -> Any:
+    ints, addresses = _halves(site)
+    bits = [builder.shl(builder.zext(builder.load(at, align=2), ints), ints([16] * ints.count)) for at in addresses]
+    return cgutils.pack_array(builder, [builder.bitcast(part, site.result.element) for part in bits])
+
+
+@_lowers(simd.store_halves, types.none)
+def _store_halves(site: _Site, builder: Any) -> None:
+    ints, addresses = _halves(site)
+    for part, at in zip(site.parts(2), addresses):
+        rounded = builder.add(builder.bitcast(part, ints), ints([0x8000] * ints.count))
+        upper = builder.lshr(rounded, ints([16] * ints.count))
+        builder.store(builder.trunc(upper, ir.VectorType(ir.IntType(16), ints.count)), at, align=2)
+
+
 def _exp(builder: Any, vector: Any) -> Any:
     """exp(x) = 2^n exp(r) with n the integer nearest x / ln 2, and exp(r) by its Taylor series."""
     floats = vector.type

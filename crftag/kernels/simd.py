@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from crftag.kernels.arrays import LANES, Bytes, Floats
+from crftag.kernels.arrays import LANES, Bytes, Floats, Halves
 
 Vector = Any
 Word = Any  # A uint64. Mixing one with a signed int gives a float, so every operand must be a Word.
@@ -29,6 +29,15 @@ def load(array: Floats, index: int, like: Vector = None) -> Vector:
 
 def store(array: Floats, index: int, vector: Vector) -> None:
     array[index : index + len(vector)] = vector
+
+
+def load_halves(array: Halves, index: int, like: Vector) -> Vector:
+    return (array[index : index + len(like)].astype(np.uint32) << 16).view(np.float32)
+
+
+def store_halves(array: Halves, index: int, vector: Vector) -> None:
+    """Store each lane rounded to 8 significant bits."""
+    array[index : index + len(vector)] = (vector.view(np.uint32) + 0x8000) >> 16
 
 
 def fma(a: Vector, b: Vector, c: Vector) -> Vector:

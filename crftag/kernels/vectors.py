@@ -6,9 +6,9 @@ piece. Totals therefore do not depend on how pieces are shared among threads.
 
 import numpy as np
 
-from crftag.kernels.arrays import Doubles, Floats
+from crftag.kernels.arrays import Doubles, Floats, Halves
 from crftag.kernels.jit import kernel
-from crftag.kernels.simd import fma, load, store, total, zeros
+from crftag.kernels.simd import fma, load, load_halves, store, store_halves, total, zeros
 
 PIECE = 1024
 _TILE = 32
@@ -74,7 +74,7 @@ def keep_descent(x: Floats, slope: Floats, direction: Floats, first: int, stop: 
 
 @kernel
 def remember(
-    history: Floats,
+    history: Halves,
     n_rows: int,
     row: int,
     scale: Floats,
@@ -94,14 +94,14 @@ def remember(
         base, origin = piece * depth * PIECE, piece * PIECE
         for k in range(0, PIECE, _TILE):
             at, like = origin + k, zeros(_TILE)
-            store(history, base + row * PIECE + k, load(after[0], at, like) - load(before[0], at, like))
+            store_halves(history, base + row * PIECE + k, load(after[0], at, like) - load(before[0], at, like))
             change = load(after[1], at, like) - load(before[1], at, like)
-            store(history, base + (row + 1) * PIECE + k, change * load(scale, at, like))
+            store_halves(history, base + (row + 1) * PIECE + k, change * load(scale, at, like))
             store(before[1], at, change)  # The old gradient is no longer needed.
         for r in range(n_rows):
             with_change = with_slope = zeros(_TILE)
             for k in range(0, PIECE, _TILE):
-                stored = load(history, base + r * PIECE + k, with_change)
+                stored = load_halves(history, base + r * PIECE + k, with_change)
                 with_change = fma(stored, load(before[1], origin + k, stored), with_change)
                 with_slope = fma(stored, load(slope, origin + k, stored), with_slope)
             sums[piece, 2 * r], sums[piece, 2 * r + 1] = total(with_change), total(with_slope)
@@ -109,7 +109,7 @@ def remember(
 
 @kernel
 def combine(
-    history: Floats, factors: Floats, scale: Floats, slope: Floats, gain: float, out: Floats, first: int, stop: int
+    history: Halves, factors: Floats, scale: Floats, slope: Floats, gain: float, out: Floats, first: int, stop: int
 ) -> None:
     """out = gain * scale * slope + the sum of factors[r] * row r of `history`."""
     depth = len(history) // len(slope)
@@ -118,6 +118,7 @@ def combine(
         for at in range(origin, origin + PIECE, _TILE):
             store(out, at, load(scale, at, like) * load(slope, at, like) * gain)
         for r in range(len(factors)):
+            factor = like + factors[r]
             for k in range(0, PIECE, _TILE):
-                stored = load(history, base + r * PIECE + k, like)
-                store(out, origin + k, fma(factors[r], stored, load(out, origin + k, like)))
+                stored = load_halves(history, base + r * PIECE + k, like)
+                store(out, origin + k, fma(factor, stored, load(out, origin + k, like)))

@@ -11,7 +11,7 @@ from crftag.optimise.search import Search
 from crftag.optimise.space import Function, Space
 
 _CURVATURE = 0.2
-_NO_HISTORY = np.zeros(0, np.float32)
+_NO_HISTORY, _NO_FACTORS = np.zeros(0, np.uint16), np.zeros(0, np.float32)
 
 
 def conjugate_gradient(
@@ -22,7 +22,7 @@ def conjugate_gradient(
     old_steepness = gain = 0.0
     yield search.value, search.x
     while True:
-        space.run(combine, _NO_HISTORY, _NO_HISTORY, scale, search.gradient, -1.0, downhill)
+        space.run(combine, _NO_HISTORY, _NO_FACTORS, scale, search.gradient, -1.0, downhill)
         steepness = -space.dot(downhill, search.gradient)
         beta = (
             max(0.0, (steepness + space.dot(downhill, search.old_gradient)) / old_steepness) if old_steepness else 0.0

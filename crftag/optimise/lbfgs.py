@@ -1,7 +1,7 @@
 """L-BFGS, and OWL-QN when there is an L1 penalty, on any function with a gradient.
 
 The two-loop recursion runs on dot products alone, so an iteration reads the history twice: once for those products
-and once to form the direction.
+and once to form the direction. That is bound by memory, so the history keeps only the upper half of each float.
 """
 
 import math
@@ -14,7 +14,7 @@ from crftag.kernels.vectors import combine, keep_descent, pseudo_gradient, remem
 from crftag.optimise.search import Search
 from crftag.optimise.space import Function, Space
 
-_MOST_PAIRS, _FEWEST_PAIRS, _HISTORY_BYTES = 16, 5, 1 << 28
+_MOST_PAIRS, _FEWEST_PAIRS, _HISTORY_BYTES = 22, 5, 1 << 28
 
 
 class _History:
@@ -22,8 +22,8 @@ class _History:
 
     def __init__(self, space: Space, scale: Floats) -> None:
         self._space, self._scale = space, scale
-        self._depth = min(max(_HISTORY_BYTES // (8 * len(scale)), _FEWEST_PAIRS), _MOST_PAIRS)
-        self._rows = aligned(2 * self._depth * len(scale))
+        self._depth = min(max(_HISTORY_BYTES // (4 * len(scale)), _FEWEST_PAIRS), _MOST_PAIRS)
+        self._rows = aligned(self._depth * len(scale)).view(np.uint16)
         self._products = np.zeros((self._depth, 2 * self._depth))  # [j, row]: y_j times a row that is no newer.
         self._with_slope: Doubles = np.zeros(0)
         self.pairs: list[int] = []  # Oldest first.

@@ -1,12 +1,15 @@
 """Run crftag and its peers side by side, and print the results as Markdown tables."""
 
 import argparse
+import compileall
 import json
 from pathlib import Path
 
 import goals
 import wide
 from setting import Setting
+
+import crftag
 
 SECTIONS = {
     section.__name__: section
@@ -47,6 +50,7 @@ def main() -> None:
     given = parser.parse_args()
     if unknown := set(given.sections) - set(SECTIONS):
         parser.error(f"no section {', '.join(unknown)}")
+    compileall.compile_dir(Path(crftag.__file__).parent, quiet=1)  # As pip does on installing.
     given.work.mkdir(parents=True, exist_ok=True)
     setting = Setting(given.work.resolve(), given.corpora, given.mallet, given.spacy, given.full_mallet, given.repeat)
     saved = given.work / "ratios.json"
