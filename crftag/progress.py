@@ -31,7 +31,7 @@ def default_tolerance(n_tokens: int, variance: float, mallet: bool) -> float:
 def converged(objectives: Sequence[float], tolerance: float) -> bool:
     """Whether what is left to gain seems to be within `tolerance` of the objective.
 
-    The gains over the last two sixths of the run are extended as a geometric series, and its sum is taken 2.5 times for safety.
+    The gains of the last two sixths of the run are extended as a geometric series, with a safety factor of 2.5.
     """
     window = max(5, len(objectives) // 6)
     if len(objectives) <= 2 * window:

@@ -4,7 +4,6 @@ from crftag.kernels.arrays import Doubles, Floats, Ints, Longs
 from crftag.kernels.jit import inline, kernel
 from crftag.kernels.scores import Tokens
 
-
 WINDOW = 3
 """A term is a feature of the token before, of the token itself or of the next: `feature * WINDOW` + 0, 1 or 2."""
 

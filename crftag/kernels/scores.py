@@ -5,7 +5,7 @@ many weights owns a dense row there, one lane a column, and is added as vectors.
 and are added one by one, from a flat list that leaves the CPU no branch to guess.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -75,7 +75,7 @@ def measure_layout(starts: Longs, uses: Ints, width: int, sizes: Longs) -> None:
 
 @kernel
 def lay_out(starts: Longs, columns: Ints, uses: Ints, layout: Layout, numbers: Offsets, cells: Offsets) -> None:
-    """Write `layout`, and for each weight of a used feature its cell in the buffer and, if there is room, its number."""
+    """Write `layout`, and each used weight's cell in the buffer and, unless `numbers` is empty, its number."""
     row, sparse, done = 0, layout.first_sparse, 0
     layout.places[0] = -1
     for feature in range(len(uses)):
@@ -102,7 +102,7 @@ def count_entries(layout: Layout, ids: Ints) -> int:
 
 
 @inline
-def _add_entry(layout: Layout, design: Design, entry: int, cell: int, base: int, value: float) -> None:
+def _add_entry(layout: Layout, design: Design, entry: int, cell: int, base: int, value: Any) -> None:
     design.entry_weights[np.uint64(entry)] = cell
     design.entry_scores[np.uint64(entry)] = base + layout.columns[np.uint64(cell - layout.first_sparse)]
     if design.valued:
