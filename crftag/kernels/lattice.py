@@ -20,6 +20,7 @@ from crftag.kernels.simd import exp, fma, largest, load, maximum, store, total, 
 _LEAST_MASS = 1e-12
 _MOST_BETA = 1e15
 _BETA_FLOOR = 1e-30
+_NEGLIGIBLE = 40.0  # In float64, 1 + exp(-40) is 1.
 RUN = 64
 """Tokens whose pair counts are summed in float32 before they join the float64 totals."""
 LIKELY = 0.2
@@ -160,7 +161,7 @@ def _count(chain: Chain, work: Work, n: int, weight: float) -> None:
 @inline
 def _log_add(a: float, b: float) -> float:
     high, low = max(a, b), min(a, b)
-    return high if low == -math.inf else high + math.log(1 + math.exp(low - high))
+    return high + math.log(1 + math.exp(low - high)) if low > high - _NEGLIGIBLE else high
 
 
 @inline
@@ -208,6 +209,8 @@ def forward_backward_in_logs(chain: Chain, work: Work, n: int, weight: float) ->
                 score = _score(chain, work, t, row, label)
                 after = log_beta[t * stride + row % chain.n_blocks * n_labels + label]
                 onward = _log_add(onward, after + score)
+                if before + score + after - log_z < -3 * _NEGLIGIBLE:
+                    continue  # It would be 0 in float32.
                 marginal = math.exp(before + score + after - log_z)
                 work.marginals[t * chain.width + label] += marginal
                 work.counts[row * chain.pitch + label] += weight * marginal

@@ -8,6 +8,8 @@ from crftag.optimise.space import Function, Space
 
 _SUFFICIENT = 1e-4
 _TRIALS = 20
+_REACH = 4.0
+"""The most that a first trial moves any weight, until such a trial succeeds. A wild one costs a slow, wasted pass."""
 
 
 class Search:
@@ -17,6 +19,7 @@ class Search:
         self._function, self._space, self._l1 = function, space, l1
         self.x, self.gradient = space.vector(start[: space.size]), space.vector()
         self.old_x, self.old_gradient = space.vector(), space.vector()
+        self._reach = _REACH
         self.value = self._evaluate(self.x, self.gradient)
 
     def _evaluate(self, x: Floats, gradient: Floats) -> float:
@@ -29,6 +32,8 @@ class Search:
         A step must lower the value enough (Armijo). With `curvature`, it should also shrink the slope to that share.
         """
         x, gradient = self.old_x, self.old_gradient
+        longest = self._reach / max(float(direction.max()), -float(direction.min()), 1e-30)
+        step = min(step, longest)
         low, low_value, low_slope, high = 0.0, self.value, slope, math.inf
         for trial in range(_TRIALS if slope < 0 else 0):
             self._space.run(advance, self.x, direction, step, x)
@@ -38,6 +43,7 @@ class Search:
                 if abs(new_slope) <= -(curvature or 0) * slope or trial >= _TRIALS // 4:
                     self.old_x, self.old_gradient = self.x, self.gradient
                     self.x, self.gradient, self.value = x, gradient, value
+                    self._reach = 2 * self._reach if step >= longest else max(self._reach / 2, _REACH)
                     return step
                 gain = low_slope / (low_slope - new_slope) if new_slope > low_slope else math.inf
                 guess = low + (step - low) * min(gain, 4)  # Where the slope would cross zero.
