@@ -21,6 +21,8 @@ from crftag.kernels.strings import PADDING
 STDIN = "-"
 BLOCK = 1 << 21
 
+_FIRST_BLOCK = 1 << 17
+_BLOCK_LINES = 12_000  # Memory goes by tokens, so a block of short lines has fewer bytes.
 _SPARE = 2 * PADDING
 _LINE_END = re.compile(r"\r\n?|\n")
 
@@ -78,7 +80,7 @@ def opened(path: StrPath) -> Iterator[Any]:
                     import fcntl
 
                     with suppress(OSError):  # Larger reads, when the writer is ahead of us.
-                        fcntl.fcntl(file, fcntl.F_SETPIPE_SZ, BLOCK)
+                        fcntl.fcntl(file, fcntl.F_SETPIPE_SZ, 1 << 20)
                 yield file
     except (OSError, EOFError, zlib.error) as error:
         cause = getattr(error, "strerror", None) or f"not a whole gzip file: {error}"
@@ -111,7 +113,7 @@ class _Recoder:
 
 
 def _cut(read_into: Callable[[memoryview], int], name: str, block_size: int) -> Iterator[Block]:
-    data, size, line, after_cr = np.empty(block_size + _SPARE, np.uint8), 0, 1, False
+    data, size, line, after_cr = np.empty(min(block_size, _FIRST_BLOCK) + _SPARE, np.uint8), 0, 1, False
     while True:
         if size + _SPARE >= len(data):
             if size >= limits.SEQUENCE_BYTES:
@@ -131,13 +133,14 @@ def _cut(read_into: Callable[[memoryview], int], name: str, block_size: int) -> 
             data[size] = LF
             size = end = size + (data[size - 1] != LF).item()
         if end:
-            rest = np.empty(size - end + block_size + _SPARE, np.uint8)
-            rest[: size - end] = data[end:size]
+            begun = data[end:size].copy()
             data[end : end + _SPARE] = 0
             line -= bool(after_cr and data[0] == LF)  # A CRLF that the cut divided is one line end.
             n_lines, after_cr = count_lines(data, end), data[end - 1] == CR
             yield Block(name, line, data, end)
-            data, size, line = rest, size - end, line + n_lines
+            size, line = len(begun), line + n_lines
+            data = np.empty(size + min(block_size, _BLOCK_LINES * end // n_lines) + _SPARE, np.uint8)
+            data[:size] = begun
         if not count:
             return
 
