@@ -3,11 +3,19 @@
 import json
 import os
 import subprocess
+import sys
 import tempfile
-import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
+
+# A child's peak memory starts at its parent's, so a process that holds next to nothing starts each command.
+_LAUNCHER = """
+import os, sys, time
+started = time.perf_counter()
+_, status, usage = os.wait4(os.posix_spawnp(sys.argv[2], sys.argv[2:], os.environ), 0)
+os.write(int(sys.argv[1]), f"{status} {time.perf_counter() - started} {usage.ru_maxrss}".encode())
+"""
 
 
 class Run(NamedTuple):
@@ -26,16 +34,15 @@ def run(*command: object, output: Path | None = None, stdin: Path | None = None,
             tempfile.TemporaryFile() as err,
             open(stdin or os.devnull, "rb") as source,
         ):
-            started = time.perf_counter()
-            process = subprocess.Popen([str(word) for word in command], stdin=source, stdout=out, stderr=err)
-            _, status, usage = os.wait4(process.pid, 0)
-            seconds = time.perf_counter() - started
-            process.returncode = status
+            reader, writer = os.pipe()
+            launcher = [sys.executable, "-S", "-c", _LAUNCHER, str(writer), *map(str, command)]
+            subprocess.run(launcher, stdin=source, stdout=out, stderr=err, pass_fds=[writer], check=True)
+            os.close(writer)
+            with open(reader) as pipe:
+                status, seconds, kib = map(float, pipe.read().split())
             out.seek(0)
             err.seek(0)
-            runs.append(
-                Run(seconds, usage.ru_maxrss / 1024, "" if output else out.read().decode(), err.read().decode())
-            )
+            runs.append(Run(seconds, kib / 1024, "" if output else out.read().decode(), err.read().decode()))
         if status:
             raise SystemExit(f"{' '.join(map(str, command))} failed:\n{runs[-1].stderr[-2000:]}")
     return sorted(runs)[len(runs) // 2]

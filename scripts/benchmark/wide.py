@@ -101,7 +101,7 @@ def _command_rows(setting: Setting) -> Rows:
         zipped.write_bytes(gzip.compress(setting.data("chunk").read_bytes(), 6) * peers.COPIES)
     plain = setting.crftag("tag", "-m", model, large).seconds
     outputs = ["--confidence", "--output conll", "--output jsonl", "--n-best 10", "--marginals", "--decode posterior"]
-    for command in ["tag", *(f"tag {options}" for options in [*outputs, "--pinned"]), "eval", "explain"]:
+    for command in ["tag", *(f"tag {options}" for options in [*outputs, "--pinned"]), "eval"]:
         timed = setting.crftag(*command.split(), "-m", model, large, repeat=1)
         yield f"`{command}`", f"{timed.seconds:.2f}", f"{timed.seconds / plain:.1f}x", f"{timed.mib:.0f}"
     for name, timed in [
@@ -112,6 +112,8 @@ def _command_rows(setting: Setting) -> Rows:
         ),
     ]:
         yield name, f"{timed.seconds:.2f}", f"{timed.seconds / plain:.1f}x", f"{timed.mib:.0f}"
+    timed = setting.crftag("explain", "-m", model, setting.data("chunk", "gold"), repeat=1)
+    yield "`explain`, on the test file alone", f"{timed.seconds:.2f}", "", f"{timed.mib:.0f}"
     for words in [("inspect",), ("inspect", "--dump"), ("convert", "--to", "mallet")]:
         timed = setting.crftag(*words, model, *[folder / "scratch.mallet"] * (words[0] == "convert"), repeat=1)
         yield f"`{' '.join(words)}`", f"{timed.seconds:.2f}", "", f"{timed.mib:.0f}"
@@ -170,7 +172,7 @@ def _shape_rows(setting: Setting) -> Rows:
     model = setting.folder / "scratch.crf"
     for shape in SHAPES:
         data = setting.written("shape-" + "-".join(map(str, shape)), _synthetic(*shape))
-        ours = trained(setting, data, model, "--iterations", 20, "--tolerance", 0, repeat=1)
+        ours = trained(setting, data, model, "--iterations", 10, "--tolerance", 0, repeat=1)
         each = (ours["history"][-1]["seconds"] - ours["history"][0]["seconds"]) / ours["iterations"]
         tagged = setting.crftag("tag", "-m", model, data, repeat=1)
         sizes = [f"{size:,}" for size in (*shape[:2], ours["features"], *shape[3:])]
