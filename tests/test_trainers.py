@@ -193,6 +193,14 @@ def test_induction_solves_xor(tmp_path, options):
     assert api.load(tmp_path / "m").tag_batch(sequences[40:]) == labels[40:]
 
 
+@pytest.mark.parametrize("weights", ["sparse", "dense"])
+def test_min_count_holds_under_induction(weights):
+    sequences, labels = [[["a", "b"], ["a", "once"], ["b"]]], [["X", "Y", "X"]]
+    model = api.train(sequences, labels, min_count=2, feature_induction=True, weights=weights).model
+    assert [name for name in model.features.to_list() if "once" in name] == []
+    assert {"a", "b"} <= set(model.features.to_list())
+
+
 @pytest.mark.parametrize("valued", [False, True])
 def test_conjoin_equals_its_twin(valued):
     rng = np.random.default_rng(0)

@@ -18,7 +18,7 @@ from crftag.trainers import induction
 from crftag.trainers.batch import batch_steps
 from crftag.trainers.counts import hmm_steps, naive_bayes_steps
 from crftag.trainers.online import passes, perceptron_steps, sgd_steps
-from crftag.trainers.problem import Problem, Steps, pose
+from crftag.trainers.problem import Problem, Steps, pose, without_rare
 from crftag.workers import Workers
 
 TRAINERS: dict[str, Callable[[Problem, Options, Workers], Steps]] = {
@@ -82,13 +82,11 @@ def _induced(
     corpus: Corpus, recipe: Recipe, options: Options, workers: Workers, model: Model | None, progress: Listener | None
 ) -> Model | None:
     """A roughly trained model that holds the induced conjunctions."""
-    brief = replace(options, feature_induction=False, iterations=induction.ITERATIONS, l1=0.0, min_count=1)
+    brief = replace(options, feature_induction=False, iterations=induction.ITERATIONS, l1=0.0)
     for _ in range(induction.ROUNDS):
         problem = pose(corpus, recipe, brief, workers, model)
-        model = replace(
-            problem.model, weights=run(batch_steps(problem, brief, workers), problem, brief, progress).weights
-        )
-        model = induction.induce(model, problem, options, workers)
+        outcome = run(batch_steps(problem, brief, workers), problem, brief, progress)
+        model = induction.induce(replace(problem.model, weights=outcome.weights), problem, options, workers)
     return model
 
 
@@ -105,6 +103,7 @@ def fit(
     if options.centred_prior and init is None:
         raise OptionError("--centred-prior needs the old weights; give --init")
     if options.feature_induction:
+        corpus = without_rare(corpus, options.min_count, init)  # Now, since an induced model lists every feature.
         init = _induced(corpus, recipe, options, workers, init, progress)
     problem = pose(corpus, recipe, options, workers, init)
     if options.iterations is None and options.algorithm in ("sgd", "perceptron"):

@@ -141,8 +141,7 @@ def pose(corpus: Corpus, recipe: Recipe, options: Options, workers: Workers, old
     if by_template:
         topology = replace(topology, orders=(0, 1))
     model, additions = _starting_model(topology, corpus, recipe, old), []
-    if options.min_count > 1:
-        corpus = _without_rare(corpus, options.min_count, len(old.features) if old else 0)
+    corpus = without_rare(corpus, options.min_count, old)
     if options.support == "some-dense":
         additions.append(support.likely_pairs(model, corpus.tokens, workers))
     corpus = replace(corpus, tokens=conjoin(corpus.tokens, model.conjunctions))
@@ -172,8 +171,11 @@ def pose(corpus: Corpus, recipe: Recipe, options: Options, workers: Workers, old
     return Problem(model, corpus.tokens, gold, corpus.labels, allowed, counts, learnt)
 
 
-def _without_rare(corpus: Corpus, min_count: int, n_old: int) -> Corpus:
+def without_rare(corpus: Corpus, min_count: int, old: Model | None) -> Corpus:
+    """The corpus with each feature made unknown that is seen under `min_count` times and is not the old model's."""
+    if min_count <= 1:
+        return corpus
     ids = corpus.tokens.ids
     kept = uses_of(ids, len(corpus.features)) >= min_count
-    kept[:n_old] = True
+    kept[: len(old.features) if old else 0] = True
     return replace(corpus, tokens=corpus.tokens._replace(ids=np.where(kept[ids], ids, np.int32(-1))))
