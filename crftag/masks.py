@@ -30,6 +30,11 @@ def allowed_by(fields: Sequence[str], labels: Sequence[str]) -> Flags:
     return allowed
 
 
+def only_labels(allowed: Flags) -> Ints:
+    """For each row of `allowed`, the one label that it allows, or -1."""
+    return np.where(allowed.sum(axis=1) == 1, allowed.argmax(axis=1), -1).astype(np.int32)
+
+
 def make_masks(allowed: Flags, choices: Ints) -> Masks:
     """Masks under which token t may take the labels in row `choices[t]` of `allowed`."""
     rows = np.full((len(allowed) + 1, padded(allowed.shape[1])), -np.inf, np.float32)

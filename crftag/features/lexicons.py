@@ -28,12 +28,7 @@ MOST_LAYERS = 16
 _NUMBERS = ("word_lengths", "edge_counts", "edge_words", "entries", "classes")
 _PLACES = ("", "B-", "I-", "E-")  # In the order of ALONE, FIRST, INSIDE and LAST.
 _NONE = "_"
-_BROWN_PREFIXES = (
-    4,
-    6,
-    10,
-    20,
-)  # Of a word's path in the tree of Brown clusters, as `bits<TAB>word<TAB>count` gives it.
+_BROWN_PREFIXES = (4, 6, 10, 20)  # Of a word's path among Brown clusters, listed as `bits<TAB>word<TAB>count`.
 _STRAY_CLASS = re.compile(r"\S( +([0-9]+|[A-Z][-A-Z_]{2,})|[,;][-\w]+)$")
 
 

@@ -10,6 +10,7 @@ from crftag.inference import Decoder
 from crftag.kernels.arrays import Floats, Ints, Longs, ranges
 from crftag.kernels.conjoin import WINDOW, sum_slopes
 from crftag.kernels.scores import Tokens
+from crftag.masks import only_labels
 from crftag.model import Model
 from crftag.options import Options
 from crftag.strings import pack
@@ -41,10 +42,8 @@ def _terms(model: Model, tokens: Tokens, chosen: Longs) -> tuple[Longs, Longs]:
 
 def _candidates(model: Model, tokens: Tokens, bad: Longs) -> Ints:
     """Sorted pairs of terms (a, b), b <= a, that two or more `bad` tokens share. Equal terms are a neighbour's."""
-    n_terms, widths = (
-        WINDOW * len(model.features),
-        WINDOW * np.minimum(np.diff(tokens.token_starts)[bad], _MOST_FEATURES),
-    )
+    n_terms = WINDOW * len(model.features)
+    widths = WINDOW * np.minimum(np.diff(tokens.token_starts)[bad], _MOST_FEATURES)
     terms, sizes = _terms(model, tokens, bad[np.cumsum(widths**2 // 2) <= _MOST_PAIRS])
     ranks = ranges(np.ones_like(sizes), sizes)
     one, other = terms.repeat(ranks), terms[ranges(np.arange(len(terms)) - ranks + 1, ranks)]
@@ -69,18 +68,15 @@ def _marginals(model: Model, tokens: Tokens, workers: Workers) -> Floats:
 def induce(model: Model, problem: Problem, options: Options, workers: Workers) -> Model:
     """The model with more conjunctions, as yet without weights. It shares its alphabet, which grows, with the data."""
     tokens, floor = problem.tokens, len(model.features)
-    gold = np.where(problem.allowed.sum(axis=1) == 1, problem.allowed.argmax(axis=1), -1).astype(np.int32)[
-        problem.choices
-    ]
+    gold = only_labels(problem.allowed)[problem.choices]
     marginals = _marginals(replace(model, conjunctions=model.conjunctions[:0]), tokens, workers)  # Conjoined already.
     right = np.where(gold >= 0, marginals[np.arange(len(gold)), gold], 1)
     pairs = _candidates(model, tokens, np.argsort(right, kind="stable")[: (right < _BADLY).sum()])
     rules = np.column_stack([pairs, np.arange(floor, floor + len(pairs), dtype=np.int32)])
     slopes, curves = np.zeros((2, len(pairs), len(model.labels)))
     sum_slopes(conjoin(tokens, rules), floor, marginals, gold, slopes, curves)
-    gains = (slopes**2 / (2 * (curves + max(1 / options.gaussian_variance, 1)))).sum(
-        axis=1
-    )  # One cautious Newton step.
+    precision = max(1 / options.gaussian_variance, 1)
+    gains = (slopes**2 / (2 * (curves + precision))).sum(axis=1)  # One cautious Newton step.
     pairs = pairs[np.argsort(-gains, kind="stable")[: min((gains > _LEAST_GAIN).sum(), _PER_ROUND)]]
     added = model.features.add(pack([_name(model, pair) for pair in pairs.tolist()]))
     rules = np.concatenate([model.conjunctions, np.column_stack([pairs, added])[added >= floor]])

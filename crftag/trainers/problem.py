@@ -12,7 +12,7 @@ from crftag.errors import CrftagWarning, InputError, quote
 from crftag.kernels.arrays import Floats, Ints, Longs
 from crftag.kernels.scores import Tokens, count_uses
 from crftag.kernels.support import walk
-from crftag.masks import allowed_by, choices_in, dead_end
+from crftag.masks import allowed_by, choices_in, dead_end, only_labels
 from crftag.model import Model
 from crftag.options import Options
 from crftag.recipe import Recipe
@@ -131,7 +131,7 @@ def pose(corpus: Corpus, recipe: Recipe, options: Options, workers: Workers, old
     """The problem of fitting `corpus`. With an `old` model, the corpus's features must extend the model's."""
     was = old.topology if old else None
     labels, allowed = _read_labels(corpus, options, was)
-    label_of = np.where(allowed.sum(axis=1) == 1, allowed.argmax(axis=1), -1).astype(np.int32)
+    label_of = only_labels(allowed)
     if options.algorithm == "naive-bayes":
         everything = np.ones((len(labels) + 1, len(labels)), bool)
         topology = Topology(labels, (0,), 0, everything[:-1], everything)
