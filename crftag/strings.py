@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from crftag.errors import InputError
-from crftag.kernels.arrays import Bytes, offsets_of
+from crftag.kernels.arrays import Bytes, Longs, offsets_of
 from crftag.kernels.strings import PADDING, Strings, place
 
 
@@ -15,17 +15,30 @@ def buffer(data: bytes) -> Bytes:
     return np.frombuffer(data + bytes(PADDING), np.uint8)
 
 
+class Text:
+    """A text as UTF-8, in `data[:size]`, from which strings are cut by character without copying."""
+
+    def __init__(self, text: str) -> None:
+        try:
+            encoded = text.encode()
+        except UnicodeEncodeError:
+            raise InputError("a string holds a lone surrogate, which is not text; decode it properly first") from None
+        self.data, self.size = buffer(encoded), len(encoded)
+        self._places = None if self.size == len(text) else np.flatnonzero(self.data >> 6 != 2)
+
+    def in_bytes(self, positions: Longs) -> Longs:
+        """Where these characters start."""
+        return positions if self._places is None else self._places[positions]
+
+    def cut(self, starts: Longs, ends: Longs) -> Strings:
+        """The strings between these characters."""
+        return Strings(self.data, self.in_bytes(starts).astype(np.uint32), self.in_bytes(ends).astype(np.uint32))
+
+
 def pack(texts: Sequence[str]) -> Strings:
-    joined = "".join(texts)
-    try:
-        encoded = joined.encode()
-    except UnicodeEncodeError:
-        raise InputError("a string holds a lone surrogate, which is not text; decode it properly first") from None
-    data, offsets = buffer(encoded), offsets_of(np.fromiter(map(len, texts), np.int64, len(texts)))
-    if len(encoded) > len(joined):
-        offsets = np.flatnonzero(data >> 6 != 2)[offsets]  # Where each character starts.
-    narrow = offsets.astype(np.uint32)
-    return Strings(data, narrow[:-1], narrow[1:])
+    text = Text("".join(texts))
+    offsets = text.in_bytes(offsets_of(np.fromiter(map(len, texts), np.int64, len(texts)))).astype(np.uint32)
+    return Strings(text.data, offsets[:-1], offsets[1:])
 
 
 def unpack(strings: Strings) -> list[str]:

@@ -10,7 +10,7 @@ from crftag.features import patterns
 from crftag.kernels.arrays import Longs, Offsets, offsets_of
 from crftag.kernels.strings import Strings
 from crftag.kernels.words import Pattern, match
-from crftag.strings import buffer
+from crftag.strings import Text
 
 _CATEGORIES = {
     "Lu": patterns.UPPER,
@@ -38,21 +38,9 @@ def _learn(codes: Offsets) -> None:
         _kinds[code] = kind
 
 
-class Text:
-    """Characters as UTF-8, from which strings are cut without copying. A feature name holds no space, so `_` does."""
-
-    def __init__(self, codes: Offsets) -> None:
-        encoded = str(np.where(codes <= ord(" "), ord("_"), codes).data, "utf-32-le").encode()
-        self._data = buffer(encoded)
-        self._places = None
-        if len(encoded) > len(codes):
-            self._places = np.flatnonzero(self._data[: len(encoded) + 1] >> 6 != 2)
-
-    def cut(self, starts: Longs, ends: Longs) -> Strings:
-        """The strings between these characters."""
-        if self._places is not None:
-            starts, ends = self._places[starts], self._places[ends]
-        return Strings(self._data, starts.astype(np.uint32), ends.astype(np.uint32))
+def _text(codes: Offsets) -> Text:
+    """The text of some code points. A feature's name holds no space, so `_` stands for one."""
+    return Text(str(np.where(codes <= ord(" "), ord("_"), codes).data, "utf-32-le"))
 
 
 class Vocabulary:
@@ -77,11 +65,11 @@ class Vocabulary:
 
     @cached_property
     def _typed(self) -> Text:
-        return Text(self._codes)
+        return _text(self._codes)
 
     @cached_property
     def _folded(self) -> Text:
-        return Text(_lower.take(self._codes))
+        return _text(_lower.take(self._codes))
 
     def words(self, fold: bool = False) -> Strings:
         return (self._folded if fold else self._typed).cut(self._starts[:-1], self._starts[1:])
@@ -106,4 +94,4 @@ class Vocabulary:
             kept[back:] |= fresh[:-back]
         places = np.flatnonzero(kept)
         starts = np.searchsorted(places, self._starts)
-        return Text(codes[places[:-1]]).cut(starts[:-1], starts[1:])
+        return _text(codes[places[:-1]]).cut(starts[:-1], starts[1:])

@@ -8,8 +8,7 @@ import numpy as np
 from crftag.errors import InputError
 from crftag.kernels.arrays import Longs
 from crftag.kernels.scan import CR, LF
-from crftag.kernels.strings import Strings
-from crftag.strings import buffer
+from crftag.strings import Text
 from crftag.text.documents import CHUNK, Document, Report, count_lines
 from crftag.text.tokenizer import END_OF_FILE, Sentences, tokenize
 
@@ -32,20 +31,12 @@ class Passage(NamedTuple):
     n_bytes: int  # Read from files since the last passage.
 
 
-class Layout:
+class Layout(Text):
     """Where a passage's characters lie, in UTF-8 and in their documents."""
 
     def __init__(self, passage: Passage) -> None:
-        encoded = passage.text.encode()
-        self.data, self.size = buffer(encoded), len(encoded)
-        self._places = None if self.size == len(passage.text) else np.flatnonzero(self.data >> 6 != 2)
+        super().__init__(passage.text)
         self._starts, self._offsets, self._lines = np.array([part[1:] for part in passage.parts], np.int64).T
-
-    def in_bytes(self, positions: Longs) -> Longs:
-        return positions if self._places is None else self._places[positions]
-
-    def cut(self, starts: Longs, ends: Longs) -> Strings:
-        return Strings(self.data, self.in_bytes(starts).astype(np.uint32), self.in_bytes(ends).astype(np.uint32))
 
     def locate(self, positions: Longs) -> tuple[Longs, Longs, Longs]:
         """Each character's part, and its offset and line in that part's document."""
