@@ -47,6 +47,17 @@ class Alphabet:
         if self._size and index(self._table, np.empty(self._size, np.uint32)):
             raise ModelError("it lists a feature twice")
 
+    def is_text(self) -> bool:
+        """Whether every string is UTF-8, which those from a file need not be."""
+        text, _ = self.arrays()
+        if text.max(initial=0) < 0x80:
+            return True
+        try:
+            str(text.data, "utf-8")
+        except UnicodeDecodeError:
+            return False
+        return not (self._table.data[self.strings.starts] >> 6 == 2).any()  # None starts inside a character.
+
     def __len__(self) -> int:
         return self._size
 

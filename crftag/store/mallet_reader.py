@@ -71,10 +71,9 @@ def _alphabet(record: Record, data: bytes, part: str) -> Alphabet:
     _require(struct.unpack_from(">ii", head)[1] == len(lengths) and len(text) <= limits.FEATURE_BYTES, part)
     try:
         alphabet = Alphabet.from_arrays(text, lengths)
-        str(text.data, "utf-8")
-    except (ModelError, UnicodeError):
+    except ModelError:
         raise StreamError(f"impossible {part}") from None
-    _require(not (alphabet.strings.data[alphabet.strings.starts] >> 6 == 2).any(), part)
+    _require(alphabet.is_text(), part)
     return alphabet
 
 

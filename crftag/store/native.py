@@ -125,9 +125,7 @@ def _features(text: NDArray[Any], lengths: NDArray[Any]) -> Alphabet:
     _require(text.dtype == np.uint8 and len(text) <= limits.FEATURE_BYTES, "feature text")
     _require(_below(lengths, len(text) + 1, "feature lengths").sum() == len(text), "feature lengths")
     features = Alphabet.from_arrays(text, lengths)
-    if text.max(initial=0) >= 0x80:
-        str(text.data, "utf-8")
-        _require(not (features.strings.data[features.strings.starts] >> 6 == 2).any(), "feature lengths")
+    _require(features.is_text(), "feature text")
     return features
 
 
