@@ -13,7 +13,7 @@ from crftag.entities import Finder, Found
 from crftag.kernels.arrays import Longs
 from crftag.kernels.strings import Strings
 from crftag.model import Model
-from crftag.printing import decimals, integers, joined, json_strings, text_of
+from crftag.printing import decimals, integers, joined, json_strings, line_ends, text_of
 from crftag.strings import buffer, pack, take
 from crftag.text.passages import Layout, Passage
 from crftag.text.tokenizer import END_OF_FILE
@@ -120,11 +120,7 @@ class EntityPrinter:
 
     def _columns(self, passage: Passage, layout: Layout, found: Found) -> bytes:
         starts, ends, sentence_starts, *_ = passage.sentences
-        after = np.zeros(len(starts), np.intp)
-        after[sentence_starts[1:] - 1] = 1
-        rows = joined(
-            layout.cut(starts, ends), "\t", take(self._labels, found.labels), take(pack(["\n", "\n\n"]), after)
-        )
+        rows = joined(layout.cut(starts, ends), "\t", take(self._labels, found.labels), line_ends(sentence_starts))
         offsets = np.append(0, rows.ends)
         openings = [part.start for part in passage.parts if part.offset == 0 and self._style.headings]
         pieces = np.split(rows.data[: offsets[-1]], offsets[np.searchsorted(starts, openings)])

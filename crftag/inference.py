@@ -8,7 +8,6 @@ from crftag import limits
 from crftag.chains import Plan, make_work
 from crftag.conjunctions import conjoin
 from crftag.designs import make_design, place_all
-from crftag.errors import LimitError
 from crftag.kernels import decode
 from crftag.kernels.arrays import Doubles, Floats, Ints, Longs
 from crftag.kernels.chain import Masks
@@ -58,8 +57,7 @@ class Lattices:
 
     def best(self, n: int = 1, masks: Masks | None = None, mallet_ranking: bool = False) -> Paths:
         """The `n` best distinct paths of each sequence, exactly, or as Mallet's decoder ranks them."""
-        if not 1 <= n <= limits.N_BEST:
-            raise LimitError(f"--n-best must be from 1 to {limits.N_BEST:,}")
+        limits.require_n_best(n)
         limits.require_memory(12 * n * self._n_tokens, f"finding {n:,} paths", "lower --n-best")
         paths = Paths(np.zeros((n, self._n_tokens), np.int32), np.full((self._n_sequences, n), -np.inf))
         shortlist = Shortlist(mallet_ranking, np.empty((n, 4)), np.empty((n, 3), np.int64))

@@ -24,6 +24,11 @@ THREADS = 1024
 _NEGLIGIBLE = 1 << 26
 
 
+def require_n_best(n: int) -> None:
+    if not 1 <= n <= N_BEST:
+        raise LimitError(f"--n-best must be from 1 to {N_BEST:,}")
+
+
 def _number(path: str, pattern: str, unit: int = 1) -> int | None:
     with suppress(OSError):
         if found := re.search(pattern, Path(path).read_text()):

@@ -1,4 +1,4 @@
-"""Columns of output, made without Python work per item. `strings.interleave` turns columns into bytes."""
+"""Columns of output, made without Python work per item. `text_of` turns columns into bytes."""
 
 from typing import Any
 
@@ -10,7 +10,7 @@ from crftag.errors import LimitError
 from crftag.kernels import printing
 from crftag.kernels.arrays import Bytes, Longs, Offsets, offsets_of
 from crftag.kernels.strings import PADDING, Strings, place
-from crftag.strings import pack
+from crftag.strings import pack, take
 
 _REMEDY = "put blank lines between sentences, or ask for less output"
 
@@ -53,6 +53,13 @@ def repeated(text: str, count: int) -> Strings:
     """A column that holds the same text in every row."""
     data, _, ends = pack([text])
     return Strings(data, np.zeros(count, np.uint32), ends.repeat(count))
+
+
+def line_ends(sequence_starts: Longs) -> Strings:
+    """A line end for each token, and a blank line after the last of each sequence."""
+    last = np.zeros(sequence_starts[-1], np.intp)
+    last[sequence_starts[1:] - 1] = 1
+    return take(pack(["\n", "\n\n"]), last)
 
 
 def joined(*columns: Strings | str) -> Strings:

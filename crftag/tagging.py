@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from crftag import limits
-from crftag.errors import LimitError, OptionError
+from crftag.errors import OptionError
 from crftag.formats.rows import Rows, holding
 from crftag.formats.source import BLOCK, Block
 from crftag.inference import Decoder
@@ -13,11 +13,9 @@ from crftag.kernels.arrays import Bytes, offsets_of
 from crftag.kernels.strings import Strings
 from crftag.model import Model
 from crftag.predictions import Prediction, predict, read_pins
-from crftag.printing import decimals, joined, json_strings, listed, text_of
+from crftag.printing import decimals, joined, json_strings, line_ends, listed, text_of
 from crftag.reading import Reader
 from crftag.strings import pack, take
-
-_LINE_ENDS = pack(["\n", "\n\n"])
 
 
 @dataclass(frozen=True)
@@ -35,8 +33,8 @@ class Style:
     def __post_init__(self) -> None:
         if self.output not in ("labels", "conll", "jsonl") or self.decode not in ("viterbi", "posterior"):
             raise OptionError("--output must be labels, conll or jsonl, and --decode must be viterbi or posterior")
-        if self.n_best is not None and not 1 <= self.n_best <= limits.N_BEST:
-            raise LimitError(f"--n-best must be from 1 to {limits.N_BEST:,}")
+        if self.n_best is not None:
+            limits.require_n_best(self.n_best)
         if self.decode == "posterior" and (self.n_best or 1) > 1:
             raise OptionError("--n-best ranks whole paths, and --decode posterior picks single labels; drop one")
 
@@ -76,9 +74,7 @@ class BlockTagger:
             columns.append(self._other_paths(rows, found, " ", missing=""))
         for column in self._figures(found, " ") + [rows.lines] * self._style.include_input:
             columns += [" ", column]
-        last = np.zeros(len(rows), np.intp)
-        last[rows.sequence_starts[1:] - 1] = 1
-        return text_of(*columns, take(_LINE_ENDS, last))
+        return text_of(*columns, line_ends(rows.sequence_starts))
 
     def _conll(self, rows: Rows, found: Prediction) -> Bytes:
         gap = "\t" if holding(rows.lines, "\t").any() else " "
