@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from crftag.kernels.arrays import Ints, Longs
+from crftag.topology import Flags
 
 _PREFIXED = re.compile(r"([BIESLUM])(?:[-_](.+))?", re.DOTALL)
 _SAME_ROLE = {"L": "E", "U": "S", "M": "I"}
@@ -47,16 +47,16 @@ class Scheme:
         self.type_of = np.array([-1 if name is None else numbers[name] for name in names], np.int32)
         """For each label, an index into `types`, or -1."""
 
-    def _has(self, roles: str) -> NDArray[np.bool_]:
+    def _has(self, roles: str) -> Flags:
         return np.isin(self.roles, list(roles))
 
     @property
-    def continues(self) -> NDArray[np.bool_]:
+    def continues(self) -> Flags:
         """[a, b]: whether label b after label a belongs to the same entity, by conlleval's rules."""
-        same: NDArray[np.bool_] = self.type_of[:, None] == self.type_of
+        same: Flags = self.type_of[:, None] == self.type_of
         return same & self._has("BI")[:, None] & self._has("IE")
 
-    def ill_formed(self, pairs_seen: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    def ill_formed(self, pairs_seen: Flags) -> Flags:
         """[a, b]: transitions that the scheme never writes; the last row is the start of a sequence.
 
         Data that mostly starts its entities with I- is IOB1, where it is B- that must follow its own type.
@@ -72,7 +72,7 @@ class Scheme:
         opened = np.isin(self.type_of, self.type_of[self._has("B")])  # A type with no B- label must start somehow.
         return stray_begin if iob1 else stray & opened  # type: ignore[no-any-return]
 
-    def _closable(self) -> NDArray[np.bool_]:
+    def _closable(self) -> Flags:
         return np.isin(self.type_of, self.type_of[self._has("E")])
 
     def spans(self, labels: Ints, sequence_starts: Longs) -> Spans:

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from crftag import limits
 from crftag.alphabet import Alphabet
 from crftag.errors import quote
 from crftag.formats.rows import Rows, cut_at_tabs, holding
@@ -11,8 +12,6 @@ from crftag.formats.source import Block
 from crftag.kernels.attributes import split_values
 from crftag.kernels.strings import Strings
 from crftag.strings import take, unpack
-
-LARGEST_VALUE = 1e12
 
 
 def parse(block: Block, labelled: bool, features: Alphabet) -> Rows:
@@ -32,9 +31,9 @@ def parse(block: Block, labelled: bool, features: Alphabet) -> Rows:
     else:
         known = np.bincount(rows.sequences, (features.find(take(names, firsts)) >= 0) & ~np.isnan(values[firsts]))
         kept[firsts] &= (2 * known > np.diff(rows.sequence_starts))[rows.sequences]
-    for k in np.flatnonzero(kept & ~(np.abs(values) <= LARGEST_VALUE))[:1]:
+    for k in np.flatnonzero(kept & ~(np.abs(values) <= limits.VALUE))[:1]:
         raise rows.error(
-            f"{quote(unpack(take(rows.fields, [k]))[0])} needs a number up to {LARGEST_VALUE:g} after its colon;"
+            f"{quote(unpack(take(rows.fields, [k]))[0])} needs a number up to {limits.VALUE:g} after its colon;"
             " write \\: for a colon in a name",
             int(np.searchsorted(firsts, k, "right")) - 1,
         )

@@ -40,7 +40,7 @@ def display_name(path: StrPath) -> str:
     return "<stdin>" if path == STDIN else os.fspath(path)
 
 
-def _undecodable(error: UnicodeError, name: str, line: int, encoding: str) -> InputError:
+def undecodable(error: UnicodeError, name: str, line: int, encoding: str) -> InputError:
     if isinstance(error, UnicodeDecodeError):
         line += len(_LINE_END.findall(error.object[: error.start].decode(error.encoding, "replace")))
     return InputError(f"not {encoding} text; name its encoding with --encoding (such as latin-1 or utf-16)", name, line)
@@ -51,7 +51,7 @@ def check_text(block: Block) -> str:
     try:
         text = str(block.data.data[: block.size], "utf-8")
     except UnicodeDecodeError as error:
-        raise _undecodable(error, block.name, block.first_line, "UTF-8") from None
+        raise undecodable(error, block.name, block.first_line, "UTF-8") from None
     if block.first_line == 1 and "\0" in text[:4]:
         raise InputError("starts with NUL bytes; if it is text, name its encoding with --encoding", block.name, 1)
     return text
@@ -101,7 +101,7 @@ class _Recoder:
             try:
                 text = self._decoder.decode(raw, final=not raw).encode()
             except UnicodeError as error:
-                raise _undecodable(error, self._name, self._line, self._encoding) from None
+                raise undecodable(error, self._name, self._line, self._encoding) from None
             self._line += count_lines(np.frombuffer(text + bytes(_SPARE), np.uint8), len(text))
             self._line -= self._after_cr and text.startswith(b"\n")
             self._ready, self._after_cr = memoryview(text), text.endswith(b"\r")

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from crftag.errors import InputError
 from crftag.files import StrPath
-from crftag.formats.source import STDIN, _undecodable, display_name, opened, text_codec
+from crftag.formats.source import STDIN, display_name, opened, text_codec, undecodable
 
 CHUNK = 1 << 18
 
@@ -71,7 +71,7 @@ def _chunks(path: StrPath, encoding: str, chunk_size: int) -> Iterator[Chunk]:
                 if not text.isascii():
                     text.encode()  # Some codecs let lone surrogates through.
             except UnicodeError as error:
-                raise _undecodable(error, name, line, codec.name) from None
+                raise undecodable(error, name, line, codec.name) from None
             if not last and "\0" in text[:4]:
                 raise InputError("starts with NUL bytes; if it is text, name its encoding with --encoding", name, 1)
             if not (raw or text):
