@@ -1,7 +1,7 @@
 """Parse CRF++ and Wapiti templates. docs/features.md gives the language."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
@@ -113,10 +113,6 @@ def parse_template(text: str, name: str | None = None) -> tuple[Rule, ...]:
         if len(rules) > MOST_RULES:
             raise LimitError(f"a template has more than {MOST_RULES:,} rules; use fewer", name, number)
     return tuple(rules)
-
-
-def template_text(rules: Iterable[Rule]) -> str:
-    return "".join(f"{rule}\n" for rule in rules)
 
 
 def built_in(name: str) -> tuple[Rule, ...]:
