@@ -3,6 +3,7 @@
 import itertools
 import json
 import random
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -121,6 +122,21 @@ def test_partial_labels_beat_guessing_outside(orders):
     assert sorted(partial.labels) == sorted({label for path in labels for label in path})
     assert partial.evaluate(GOLD).scores.f1 > api.train(sequences, guessed).evaluate(GOLD).scores.f1 + 0.2
     assert "?" in api.train(sequences, hidden).labels
+
+
+def test_partial_labels_take_no_memory_for_transitions_that_they_rule_out():
+    labels = [[f"L{k % 40}", "L1|L2", f"L{k % 7}", f"L{k % 11}"] for k in range(1000)]
+    sequences = [[["word"]] * 4] * len(labels)
+
+    def train(count):
+        return api.train(sequences[:count], labels[:count], partial=True, orders=2, weights="sparse", iterations=0)
+
+    train(2)  # Compiles the kernels.
+    tracemalloc.start()
+    train(len(labels))
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < 2000 * 40**3 / 2  # Half a byte for each transition of the two tokens after each choice.
 
 
 def hmm_tables(tagger):

@@ -24,6 +24,8 @@ from crftag.workers import Workers
 Steps = Iterator[tuple[float, Floats]]
 """What a trainer yields: the objective and the weights, at the start and after each iteration."""
 
+_CELLS = 1 << 22  # Tokens times transitions that are looked through at once.
+
 
 @dataclass(frozen=True, eq=False)
 class Problem:
@@ -96,6 +98,19 @@ def _starting_model(topology: Topology, corpus: Corpus, recipe: Recipe, old: Mod
     return Model(topology, corpus.features, starts, renumbered[old.sets], weights, recipe, old.conjunctions)
 
 
+def _open_transitions(topology: Topology, corpus: Corpus, allowed: Flags, tokens: Longs) -> tuple[Longs, Ints]:
+    """Each of the tokens with each transition that its choice of labels, and the one before, leave open."""
+    possible = allowed[corpus.labels[tokens]][:, None, :]
+    if topology.orders != (0,):  # Which state came before matters only to features on label n-grams.
+        last = np.append(np.arange(topology.n_states) % topology.n_labels, 0)[: topology.n_rows]
+        before = allowed[corpus.labels[tokens - 1]][:, last] & (np.arange(topology.n_rows) < topology.n_states)
+        starts = corpus.tokens.sequence_starts
+        before[starts[np.searchsorted(starts, tokens)] == tokens] = np.arange(topology.n_rows) == topology.start
+        possible = possible & before[:, :, None] & topology.allowed
+    users, transitions = np.nonzero(possible.reshape(len(tokens), -1))
+    return tokens[users], transitions.astype(np.int32)
+
+
 def _pairs(model: Model, corpus: Corpus, allowed: Flags, cells: Ints) -> list[support.Pairs]:
     """The pairs on known transitions, and on those that a choice of labels leaves open."""
     topology, n_features = model.topology, len(model.features)
@@ -103,14 +118,10 @@ def _pairs(model: Model, corpus: Corpus, allowed: Flags, cells: Ints) -> list[su
     pairs = [support.pairs_used(corpus.tokens, n_features, topology, known, cells[known])]
     told = np.flatnonzero((cells < 0) & (allowed.sum(axis=1) < max(topology.n_labels, 2))[corpus.labels])
     if len(told):
-        possible = allowed[corpus.labels[told]][:, None, :]
-        if topology.orders != (0,):  # Which state came before matters only to features on label n-grams.
-            last = np.append(np.arange(topology.n_states) % topology.n_labels, 0)[: topology.n_rows]
-            before = allowed[corpus.labels[told - 1]][:, last] & (np.arange(topology.n_rows) < topology.n_states)
-            before[np.isin(told, corpus.tokens.sequence_starts)] = np.arange(topology.n_rows) == topology.start
-            possible = possible & before[:, :, None] & topology.allowed
-        users, transitions = np.nonzero(possible.reshape(len(told), -1))
-        pairs.append(support.pairs_used(corpus.tokens, n_features, topology, told[users], transitions.astype(np.int32)))
+        step = max(1, _CELLS // (topology.n_labels if topology.orders == (0,) else topology.allowed.size))
+        found = [_open_transitions(topology, corpus, allowed, told[k : k + step]) for k in range(0, len(told), step)]
+        users, transitions = map(np.concatenate, zip(*found))
+        pairs.append(support.pairs_used(corpus.tokens, n_features, topology, users, transitions))
     return pairs
 
 
