@@ -13,7 +13,7 @@ from crftag.alphabet import Alphabet
 from crftag.corpus import NO_VALUES, Corpus, binary_tokens, join_tokens
 from crftag.errors import InputError, ModelError
 from crftag.files import StrPath
-from crftag.formats import conll, conllu, crfsuite
+from crftag.formats import conll, conllu, crfsuite, mallet
 from crftag.formats.output import with_columns
 from crftag.formats.rows import Rows, cut
 from crftag.formats.source import Block, display_name, read_blocks
@@ -44,10 +44,12 @@ class Reader:
     """Applies a recipe. Threads may share it, except that with `grow` only one may encode.
 
     With `grow`, new features are added to `features`, and `recipe` takes note of the data: a model stores that one.
+    `keep_tabs` is for SimpleTagger, which decides for a whole file whether its tabs separate fields.
     """
 
-    def __init__(self, recipe: Recipe, features: Alphabet, grow: bool = False) -> None:
+    def __init__(self, recipe: Recipe, features: Alphabet, grow: bool = False, keep_tabs: bool = False) -> None:
         self.recipe, self.features, self.grow = recipe, features, grow
+        self._keep_tabs = keep_tabs
         self._given = recipe  # For `parse`, which may run ahead of `encode`.
         self._number: Callable[[Strings], Ints] = features.add if grow else features.find
         self._expander = _expander(recipe)
@@ -64,8 +66,10 @@ class Reader:
             rows = conllu.parse(block, recipe.label_column)
         elif recipe.format == "conll":
             rows = self._columns(conll.parse(block), labelled)
+        elif recipe.mallet_splitting:
+            rows = mallet.parse(block, labelled, self._keep_tabs)
         else:
-            rows = cut(block, scan.SPACES if recipe.mallet_splitting else scan.RUNS, labelled)
+            rows = cut(block, scan.RUNS, labelled)
         only_words = not self.grow and recipe.needs_only_words and rows.widths.max(initial=0) == 1
         if recipe.format.startswith("conll") and recipe.token_column and not only_words:
             rows = replace(rows, token_field=recipe.field_of(recipe.token_column))

@@ -57,7 +57,7 @@ def as_mallet(recipe: Recipe) -> Recipe:
 
 def read_labelled(path: str, encoding: str, recipe: Recipe, features: Alphabet, workers: Workers) -> Corpus:
     """A file's labelled sequences. New features are added to `features`."""
-    reader = Reader(recipe, features, grow=True)
+    reader = Reader(recipe, features, grow=True, keep_tabs=True)
     try:
         return gather(workers.stream(lambda b: reader.parse(b, True), blocks_of(path, encoding, recipe)), reader)
     except InputError as error:

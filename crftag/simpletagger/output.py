@@ -34,7 +34,7 @@ def _by_number(ids: Ints, token_starts: Longs, features: Alphabet) -> Strings:
 
 def tag(model: Model, blocks: Iterable[Block], n_best: int, include_input: bool, workers: Workers) -> Iterator[Bytes]:
     """SimpleTagger's output for each block. A sequence with fewer than `n_best` paths gets those that it has."""
-    decoder, reader = Decoder(for_mallet_decoder(model)), Reader(model.recipe, model.features)
+    decoder, reader = Decoder(for_mallet_decoder(model)), Reader(model.recipe, model.features, keep_tabs=True)
     names = pack([*(label + " " for label in model.labels), ""])
 
     def answer(block: Block) -> tuple[Rows, list[Strings]]:
