@@ -2,12 +2,13 @@
 
 import os
 import shutil
+import stat
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
-from crftag.errors import OutputError
+from crftag.errors import InputError, OutputError
 
 StrPath = str | os.PathLike[str]
 
@@ -72,14 +73,47 @@ def _identity(path: StrPath) -> object:
     return status.st_dev, status.st_ino
 
 
-def check_model_output(path: StrPath | None) -> None:
-    """Refuse to put a model in the place of text, as `train -m *.txt` would do to the first file."""
+def start_of(path: StrPath | None) -> bytes:
+    """The first bytes of a plain file. Anything else has none, since reading a pipe would use them up."""
     if path is not None and os.path.isfile(path):
         with suppress(OSError), open(path, "rb") as file:
-            start = file.read(4096)
-            if start.startswith((b"\x1f\x8b", b"\xff\xfe")) or (len(start.splitlines()) > 2 and b"\0" not in start):
-                cause = "holds data, not a model, and would be overwritten; give -m another name, or delete the file"
-                raise OutputError(cause, os.fspath(path))
+            return file.read(4096)
+    return b""
+
+
+def check_not_model(start: bytes, name: str) -> None:
+    """Refuse data that starts as a model does, whether raw or read as Latin-1."""
+    if any(start.startswith((mark.encode("latin-1"), mark.encode())) for mark in ("\x89crftag", "\xac\xed\x00\x05")):
+        raise InputError("is a model, not data; name the model with -m, and check that the two are not swapped", name)
+
+
+def _overwriting(path: StrPath, kind: str) -> OutputError:
+    cause = f"holds data, not a {kind}, and would be overwritten; give the {kind} another name, or delete the file"
+    return OutputError(cause, os.fspath(path))
+
+
+def check_model_output(path: StrPath | None) -> None:
+    """Refuse to put a model in the place of text, as `train -m *.txt` would do to the first file."""
+    start = start_of(path)
+    is_text = len(start.splitlines()) > 2 and b"\0" not in start
+    if path and (is_text or start.startswith((b"\x1f\x8b", b"\xff\xfe"))):
+        raise _overwriting(path, "model")
+
+
+def check_report_output(path: StrPath | None, suffix: str, opening: bytes) -> None:
+    """Refuse to put a report in the place of a file that is neither named like one nor starts like one."""
+    start = start_of(path)
+    if path and start.strip() and not start.startswith(opening) and not os.fspath(path).lower().endswith(suffix):
+        raise _overwriting(path, "report")
+
+
+def check_stdout(inputs: Iterable[StrPath]) -> None:
+    """Refuse an input that stdout goes to: `>` has emptied it, and `>>` would feed it without end."""
+    with suppress(OSError):
+        status = os.fstat(1)
+        for path in inputs if stat.S_ISREG(status.st_mode) else ():
+            if _identity(path) == (status.st_dev, status.st_ino):
+                raise OutputError("is both an input and the output; redirect to a different path", os.fspath(path))
 
 
 def check_outputs(outputs: Iterable[StrPath | None], inputs: Iterable[StrPath | None] = ()) -> None:

@@ -10,6 +10,7 @@ from crftag import limits
 from crftag.alphabet import Alphabet
 from crftag.corpus import Corpus
 from crftag.errors import CrftagWarning, InputError, quote
+from crftag.files import check_not_model
 from crftag.formats.conll import SPAN_LABEL
 from crftag.formats.rows import Rows
 from crftag.formats.source import Block
@@ -30,8 +31,7 @@ def warn(problem: InputError) -> None:
 def check_start(block: Block, recipe: Recipe) -> None:
     """Refuse a file whose first bytes show that it is something else."""
     head = block.data[: min(block.size, _HEAD)].tobytes()
-    if head.startswith((b"\x89crftag", b"\xac\xed\x00\x05", "\x89crftag".encode(), "\xac\xed\x00\x05".encode())):
-        raise InputError("is a model, not data; name the model with -m, and the data after it", block.name)
+    check_not_model(head, block.name)
     if head.startswith(b"\x1f\x8b"):
         raise InputError("is compressed; give it a name that ends in .gz, or unzip it", block.name)
     if recipe.format == "conllu" or recipe.token_column or recipe.mallet_splitting:
@@ -54,7 +54,8 @@ def is_prose(rows: Rows) -> bool:
     lines = [data[start:end][:400].tobytes().decode(errors="ignore").split() for start, end in zip(starts, ends)]
     words = [word for line in lines for word in line]
     lower = sum(word.strip(".,;:!?\"'()").isalpha() and word.islower() for word in words)
-    punctuated = any(word[-1] in ".,!?" for line in lines for word in line[1:])
+    others = [word for line in lines for word in line[1:] if "=" not in word and word != line[0].lower()]
+    punctuated = any(word[-1] in ".,!?" for word in others)  # Not just in a token's lemma, or in a named feature.
     return len(words) >= 3 * len(lines) and lower >= 0.3 * len(words) and punctuated
 
 
@@ -113,7 +114,7 @@ def doubt(rows: Rows, recipe: Recipe, n_made: int, n_known: int) -> InputError |
     widths = rows.widths[:20]
     in_columns = len(widths) > 4 and widths.min() == widths.max()
     familiar = recipe.fields_are_features and n_known >= 0.8 * n_made and widths.max(initial=0) <= recipe.most_columns
-    if not (recipe.prose or in_columns or familiar) and is_prose(rows):
+    if not (recipe.prose or recipe.count_repeats or in_columns or familiar) and is_prose(rows):
         return InputError("looks like prose, but each line is read as one token; use 'crftag ner' for text", rows.name)
     if n_made >= 4 and n_known < 0.1 * n_made:
         return InputError(
@@ -136,11 +137,17 @@ def _seem_open_ended(names: Sequence[str], counts: Sequence[int]) -> bool:
     return (once >= 25 and 10 * once > n_tokens) or len(families) > limits.LABELS
 
 
+def _named_alike(names: Sequence[str]) -> bool:
+    """Whether the names are in one style, as a set of labels is. The words of a text mix cases and punctuation."""
+    plain = [name for name in names if name != "O"]
+    return all(re.fullmatch(r"[^\W\d][\w:/-]*", name) for name in plain) and len({n[0].isupper() for n in plain}) == 1
+
+
 def check_labels(corpus: Corpus, recipe: Recipe, words: Sequence[str], widest: int) -> None:
     """Refuse labels that are not labels. `words` are the first tokens, and `widest` the most fields that any has."""
     if recipe.mallet_splitting:
         return
-    names, name = corpus.label_names, ", ".join(corpus.file_names)
+    names, name, n_tokens = corpus.label_names, ", ".join(corpus.file_names), len(corpus.labels)
     if not widest:
         raise InputError("the label column is missing; put a space or tab and a label after each token", name)
     if recipe.format == "conllu" and names == ("_",):
@@ -148,8 +155,16 @@ def check_labels(corpus: Corpus, recipe: Recipe, words: Sequence[str], widest: i
     if recipe.format != "crfsuite" and recipe.label_column >= 0:
         return
     open_ended = _seem_open_ended(names, np.bincount(corpus.labels).tolist())
-    if recipe.prose and len(names) > 0.8 * len(corpus.labels) and any(re.search(r"\w[.!?]$", n) for n in names):
+    if recipe.prose and len(names) > 0.8 * n_tokens and any(re.search(r"\w[.!?]$", n) for n in names):
         raise InputError("is prose with no label column; put one token and its label on each line", name)
+    if (
+        open_ended
+        and not _are_spans(words)
+        and _named_alike(names)
+        and len(names) <= min(limits.LABELS, 0.8 * n_tokens)
+    ):
+        warn(InputError(f"has {len(names):,} labels in {n_tokens:,} lines; check that each line has its label", name))
+        return
     n_first, n_last = len(set(words)), len(set(corpus.labels[: len(words)].tolist()))
     first_fits = (_are_spans(words) and n_last >= n_first) or (open_ended and 1 < n_first < n_last / 2)
     if first_fits and recipe.format != "crfsuite" and not _are_spans(names):
@@ -158,7 +173,7 @@ def check_labels(corpus: Corpus, recipe: Recipe, words: Sequence[str], widest: i
         where = "first" if recipe.format == "crfsuite" else "last"
         raise InputError(
             f"the label column seems to be missing: the {where} field has {len(names):,} values in"
-            f" {len(corpus.labels):,} lines, such as {quote(names[-1])}; put a label {where} on each line, or check"
+            f" {n_tokens:,} lines, such as {quote(names[-1])}; put a label {where} on each line, or check"
             " --format",
             name,
         )
@@ -166,7 +181,10 @@ def check_labels(corpus: Corpus, recipe: Recipe, words: Sequence[str], widest: i
 
 def warn_of_rare_labels(corpus: Corpus) -> None:
     """A line that has lost its label makes a label of its last feature."""
-    once = np.flatnonzero(np.bincount(corpus.labels) == 1).tolist()
+    counts = np.bincount(corpus.labels)
+    if _seem_open_ended(corpus.label_names, counts.tolist()):  # Then one rare label is no news.
+        return
+    once = np.flatnonzero(counts == 1).tolist()
     once = [label for label in once if "|" not in corpus.label_names[label] and corpus.label_names[label] != "?"]
     if once and len(corpus.labels) >= 4 * len(corpus.label_names):
         token = (corpus.labels == once[0]).argmax()

@@ -7,13 +7,22 @@ from typing import Any, TypeVar
 import click
 
 from crftag import limits
+from crftag.files import check_not_model, check_stdout, start_of
 from crftag.options import Options, flag
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
-files = click.argument(
-    "files", nargs=-1, type=click.Path(readable=False), callback=lambda _, __, paths: paths or ("-",)
-)
+
+def data_paths(_: object, __: object, paths: tuple[str, ...]) -> tuple[str, ...]:
+    """The input that the arguments name, which is stdin if there are none."""
+    paths = paths or ("-",)
+    check_stdout(paths)
+    for path in paths:
+        check_not_model(start_of(path), path)
+    return paths
+
+
+files = click.argument("files", nargs=-1, type=click.Path(readable=False), callback=data_paths)
 encoding = click.option("--encoding", default="utf-8", show_default=True, metavar="NAME", help="The input's encoding.")
 threads = click.option(
     "--threads", type=click.IntRange(1, limits.THREADS), metavar="N", help="Threads to use. Default: every usable core."

@@ -4,7 +4,7 @@ import click
 
 from crftag.cli.console import announce_compiling
 from crftag.errors import CrftagError
-from crftag.files import check_outputs
+from crftag.files import check_model_output, check_outputs
 
 
 @click.command("convert")
@@ -27,6 +27,7 @@ def command(to: str | None, source: str, target: str) -> None:
 
     announce_compiling()
     model, found = load_with_format(source)
+    check_model_output(target)
     try:
         save_model(model, target, to or ("mallet" if found == "crftag" else "crftag"))
     except CrftagError as error:

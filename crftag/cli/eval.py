@@ -10,7 +10,7 @@ from crftag.cli import common
 from crftag.cli.console import announce_compiling, emit
 from crftag.cli.inputs import format_options
 from crftag.cli.loading import model_for_input
-from crftag.files import check_outputs, replacing
+from crftag.files import check_outputs, check_report_output, replacing
 
 
 @click.command("eval")
@@ -50,6 +50,7 @@ def command(
       crftag tag -m model.crf --output conll test.txt | crftag eval --strict
     """
     check_outputs([html], [model_file, *files])
+    check_report_output(html, ".html", b"<")
     from crftag.evaluation import report
     from crftag.evaluation.evaluator import evaluate_files
     from crftag.evaluation.sources import FromColumns

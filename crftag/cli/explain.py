@@ -9,6 +9,7 @@ from crftag.cli import common
 from crftag.cli.console import announce_compiling, emit, say
 from crftag.cli.inputs import format_options
 from crftag.cli.loading import model_for_input
+from crftag.files import check_stdout
 
 
 @click.command("explain")
@@ -41,6 +42,7 @@ def command(
       crftag explain -m model.crf labelled.txt
       crftag explain -m model.crf --line 12 test.txt
     """
+    check_stdout([file])
     from crftag.explain.files import explain_file
     from crftag.tables import encoded
 

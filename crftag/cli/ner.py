@@ -41,7 +41,7 @@ def _total_bytes(files: list[str]) -> int | None:
 @common.threads
 @common.scheduler
 @common.quiet
-@click.argument("paths", nargs=-1, type=click.Path(readable=False))
+@click.argument("paths", nargs=-1, type=click.Path(readable=False), callback=common.data_paths)
 def command(
     model_file: str | None,
     paths: tuple[str, ...],
@@ -81,7 +81,7 @@ def command(
 
     announce_compiling(quiet)
     model = bundled_model() if model_file is None else load_model(model_file)
-    files, terminal = find_files(paths or ["-"], glob, skip), bool(sys.stdout and sys.stdout.isatty())
+    files, terminal = find_files(paths, glob, skip), bool(sys.stdout and sys.stdout.isatty())
     style = Style(output, split, min_confidence, len(files) > 1, terminal and not os.environ.get("NO_COLOR"))
     try:
         printer = EntityPrinter(model, style)

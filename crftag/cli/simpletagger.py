@@ -10,7 +10,7 @@ from crftag import limits
 from crftag.cli import common
 from crftag.cli.console import announce_compiling, emit, say
 from crftag.errors import CrftagWarning, OptionError
-from crftag.files import check_outputs
+from crftag.files import check_model_output, check_outputs
 from crftag.options import Options, flag
 
 _STRUCTURE = ("orders", "default_label", "forbidden", "allowed", "fully_connected")
@@ -146,6 +146,7 @@ def _train(files: tuple[str, ...], given: dict[str, Any], workers: Any) -> None:
     options, model_file = _options(given), given["model_file"]
     report = None if given["test"] is None else evaluator(given["test"])
     check_outputs([model_file], files)
+    check_model_output(model_file)
     old, format = load_with_format(model_file) if given["continue_training"] else (None, "mallet")
     plain = old.recipe if old else Recipe(default_label=options.default_label)
     recipe = input.as_mallet(plain)

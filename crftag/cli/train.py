@@ -10,7 +10,7 @@ import click
 
 from crftag.cli import common, inputs
 from crftag.cli.console import announce_compiling, progress_bar, say
-from crftag.files import check_model_output, check_outputs, replacing
+from crftag.files import check_model_output, check_outputs, check_report_output, replacing
 from crftag.progress import Listener, Progress
 
 if TYPE_CHECKING:
@@ -36,11 +36,11 @@ def figures_of(model: "Model", started: float) -> dict[str, Any]:
 
 
 def summary(figures: dict[str, Any]) -> str:
-    text = (
-        "{sequences:,} sequences, {tokens:,} tokens, {labels:,} labels\n"
-        "{features:,} features, {weights:,} weights\n"
-        "{iterations:,} iterations in {seconds:.1f} s, objective {objective:,.2f}; stop: {stop}"
-    )
+    text = "{sequences:,} sequences, {tokens:,} tokens, {labels:,} labels\n{features:,} features, {weights:,} weights\n"
+    if figures["iterations"]:
+        text += "{iterations:,} iterations in {seconds:.1f} s, objective {objective:,.2f}; stop: {stop}"
+    else:
+        text += "fitted in {seconds:.1f} s with no iterations, objective {objective:,.2f}"
     if "dev_score" in figures:
         text += "\nkept iteration {best_iteration:,}, held-out score {dev_score:.2%}"
     return text.format(**figures)
@@ -85,6 +85,7 @@ def command(
     check_outputs([model_file, report], [*files, *dev, *unlabelled, settings["template"], *settings["lexicon"]])
     check_outputs([report], [init])
     check_model_output(model_file)
+    check_report_output(report, ".json", b"{")
     from crftag.executors import start_workers
     from crftag.store.models import load_model, save_model
     from crftag.training import Training
