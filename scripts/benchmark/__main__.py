@@ -5,6 +5,7 @@ import compileall
 import json
 from pathlib import Path
 
+import extremes
 import goals
 import wide
 from setting import Setting
@@ -15,7 +16,7 @@ SECTIONS = {
     section.__name__: section
     for section in (
         *(goals.crfsuite, goals.mallet, goals.ner, goals.machines),
-        *(wide.trainers, wide.training, wide.commands, wide.shapes, wide.api),
+        *(wide.trainers, wide.training, wide.commands, wide.shapes, wide.api, extremes.limits),
     )
 }
 
