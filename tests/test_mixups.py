@@ -2,6 +2,7 @@
 
 import random
 import subprocess
+import sys
 
 import pytest
 
@@ -88,3 +89,10 @@ def test_lemmas_of_punctuation_are_not_prose(crftag, data):
     crftag("train", "-m", "m", data).ok()
     data.write_text("cats cat noun\n, , punct\nBen ben cap noun\n")
     assert crftag("tag", "-m", "m", data)[::2] == (0, "")
+
+
+def test_a_warning_does_not_share_a_line_with_the_progress_bar(crftag, data, monkeypatch):
+    data.write_text(TRAIN.read_text() + "\nodd one\n")
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    status, _, err = crftag("train", "-m", "m", data)
+    assert (status, "reading" in err, "\rcrftag: warning" in err) == (0, True, True)

@@ -4,15 +4,17 @@ import errno
 import sys
 import threading
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
+_bars: list[Any] = []  # The progress bar on the screen, if there is one.
+
 
 def say(message: str) -> None:
-    """Print on stderr. A closed or full stderr does not stop the work."""
+    """Print on stderr, above any progress bar. A closed or full stderr does not stop the work."""
     if sys.stderr:
-        with suppress(OSError):
+        with suppress(OSError), _bars[-1].external_write_mode(sys.stderr) if _bars else nullcontext():
             print(message, file=sys.stderr, flush=True)
 
 
@@ -51,4 +53,8 @@ def progress_bar(quiet: bool, **settings: Any) -> Iterator[Any]:
 
     tqdm.set_lock(threading.RLock())  # The default is a multiprocessing lock, which a quick exit would leak.
     with tqdm(leave=False, dynamic_ncols=True, **settings) as bar:
-        yield bar
+        _bars.append(bar)
+        try:
+            yield bar
+        finally:
+            _bars.pop()

@@ -117,6 +117,9 @@ def main() -> None:
             command.join(0.2)
     except KeyboardInterrupt:
         discard_unfinished()
+        if os.isatty(2):
+            with suppress(OSError):
+                os.write(2, b"\n")  # So that the prompt does not follow ^C or a progress bar.
         os._exit(_INTERRUPTED)
     for stream in filter(None, (sys.stdout, sys.stderr)):
         with suppress(OSError, ValueError):
