@@ -22,6 +22,7 @@ SAMPLE = 1000
 """The tokens at the start of the training data by which its first column is judged."""
 
 _HEAD = 1 << 13
+_RARE_LABELS = 400  # More than this, with new ones still coming, are a vocabulary.
 
 
 def warn(problem: InputError) -> None:
@@ -157,12 +158,7 @@ def check_labels(corpus: Corpus, recipe: Recipe, words: Sequence[str], widest: i
     open_ended = _seem_open_ended(names, np.bincount(corpus.labels).tolist())
     if recipe.prose and len(names) > 0.8 * n_tokens and any(re.search(r"\w[.!?]$", n) for n in names):
         raise InputError("is prose with no label column; put one token and its label on each line", name)
-    if (
-        open_ended
-        and not _are_spans(words)
-        and _named_alike(names)
-        and len(names) <= min(limits.LABELS, 0.8 * n_tokens)
-    ):
+    if open_ended and not _are_spans(words) and _named_alike(names) and len(names) <= min(_RARE_LABELS, 0.8 * n_tokens):
         warn(InputError(f"has {len(names):,} labels in {n_tokens:,} lines; check that each line has its label", name))
         return
     n_first, n_last = len(set(words)), len(set(corpus.labels[: len(words)].tolist()))

@@ -82,6 +82,8 @@ def test_many_rare_labels_named_by_words_get_one_warning(crftag, data):
 def test_a_last_column_of_text_is_still_refused(crftag, data):
     data.write_text("".join(f"f{n} {word} \nf{n} ,\n" for n, word in enumerate(WORDS)))
     assert crftag("train", "-m", "m", data).refused("label column seems to be missing")
+    data.write_text("".join(f"f {word}{end}\nf the\n" for word in WORDS for end in "ds"))
+    assert crftag("train", "-m", "m", data).refused("label column seems to be missing")
 
 
 def test_lemmas_of_punctuation_are_not_prose(crftag, data):
