@@ -4,11 +4,11 @@ A token is a word, a list of features or columns, or a dict as python-crfsuite t
 `w:Paris`, a number or bool is its key's value, and nested dicts and lists are prefixed with their key.
 """
 
+import marshal
 import re
 from array import array
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
-from itertools import chain
+from itertools import accumulate, chain
 from typing import Any
 
 import numpy as np
@@ -16,9 +16,10 @@ import numpy as np
 from crftag import limits
 from crftag.errors import InputError, quote
 from crftag.formats.rows import Rows
-from crftag.kernels.arrays import Longs, offsets_of
+from crftag.kernels.arrays import Floats, Longs
+from crftag.kernels.marshalled import NO_ROOM, read_tokens
 from crftag.kernels.strings import Strings
-from crftag.strings import pack
+from crftag.strings import buffer, pack
 
 Token = str | Iterable[str] | Mapping[str, Any]
 NAME = "<lists>"
@@ -57,24 +58,32 @@ def _named_values(item: Any, prefix: str = "") -> Iterator[tuple[str, float]]:
 
 
 def _starts(runs: Sequence[Any]) -> Longs:
-    return offsets_of(np.fromiter(map(len, runs), np.int64, len(runs)))
+    return np.array([0, *accumulate(map(len, runs))], np.int64)
 
 
-def _fields(tokens: list[Any]) -> tuple[Strings, Longs, Any]:
-    """Every field, where each token's start, and their values if they have any."""
-    kinds = set(map(type, tokens))
-    with suppress(TypeError):  # The usual, flat shapes take a fifth of the time that `_named_values` does.
-        if kinds <= {str}:
-            return pack(tokens), np.arange(len(tokens) + 1), None
-        if kinds <= {list, tuple}:
-            return pack(list(chain.from_iterable(tokens))), _starts(tokens), None
-        if kinds <= {dict}:
-            values = array("f", [1.0 if type(v) is str else v for token in tokens for v in token.values()])
-            names = [f"{k}:{v}" if type(v) is str else k for token in tokens for k, v in token.items()]
-            return pack(names), _starts(tokens), values
+def _flat_fields(tokens: list[Any]) -> tuple[Strings, Longs, Floats | None] | None:
+    """`_fields` in a tenth of the time, if the tokens have the usual flat shapes."""
+    try:
+        data = buffer(marshal.dumps(tokens, 4))
+    except ValueError:
+        return None
+    (shared, offsets), values = np.empty((2, len(data)), np.uint32), np.empty(len(data), np.float32)
+    starts, room, weighted = np.empty(len(tokens) + 1, np.int64), len(data), NO_ROOM
+    while weighted == NO_ROOM and (room := 4 * room) < limits.FEATURE_BYTES:
+        text = np.empty(room, np.uint8)
+        weighted = read_tokens(data, shared, text, offsets, values, starts)
+    if weighted < 0:
+        return None
+    count = int(starts[-1])
+    return Strings(text, offsets[:count], offsets[1 : count + 1]), starts, values[:count].copy() if weighted else None
+
+
+def _fields(tokens: list[Any]) -> tuple[Strings, Longs, Floats | None]:
+    """Every field, where each token's start, and their values if any is not 1."""
     pairs = [list(_named_values(token)) for token in tokens]
     flat = list(chain.from_iterable(pairs))
-    return pack([name for name, _ in flat]), _starts(pairs), array("f", [value for _, value in flat])
+    values = np.frombuffer(array("f", [value for _, value in flat]), np.float32)
+    return pack([name for name, _ in flat]), _starts(pairs), None if (values == 1).all() else values
 
 
 def as_lists(sequences: Iterable[Any], what: str) -> list[Any]:
@@ -89,9 +98,9 @@ def as_lists(sequences: Iterable[Any], what: str) -> list[Any]:
 def rows_of(sequences: list[Any], labels: list[Any] | None = None, first: int = 0) -> Rows:
     """The rows of `as_lists` sequences. In messages, a line is the number of a sequence, from `first` + 1."""
     sequence_starts = _starts(sequences)
-    fields, token_starts, raw_values = _fields(list(chain.from_iterable(sequences)))
+    tokens = list(chain.from_iterable(sequences))
+    fields, token_starts, values = _flat_fields(tokens) or _fields(tokens)
     lengths = sequence_starts[1:] - sequence_starts[:-1]
-    values = None if raw_values is None else np.frombuffer(raw_values, np.float32)
     if values is not None and not np.abs(values).max(initial=0) <= limits.VALUE:
         raise InputError(f"a feature's value is not a number within {limits.VALUE:g} of zero; scale it or leave it out")
     return Rows(
@@ -102,7 +111,7 @@ def rows_of(sequences: list[Any], labels: list[Any] | None = None, first: int = 
         labels=_NO_STRINGS if labels is None else _labels(labels),
         lines=_NO_STRINGS,
         line_numbers=np.arange(first + 1, first + len(sequences) + 1).repeat(lengths),
-        values=None if values is None or (values == 1).all() else values,
+        values=values,
     )
 
 

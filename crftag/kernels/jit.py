@@ -23,7 +23,10 @@ _INTERPRETED = os.environ.get("NUMBA_DISABLE_JIT", "0") != "0"
 
 def _flatten(arguments: tuple[Any, ...], values: list[Any], kinds: list[Any]) -> None:
     for argument in arguments:
-        if isinstance(argument, np.ndarray):
+        if type(argument) is int:
+            values.append(argument)
+            kinds.append("q")
+        elif isinstance(argument, np.ndarray):
             if not argument.flags.c_contiguous:
                 raise TypeError("kernels take C-contiguous arrays")
             values.append(id(argument))
