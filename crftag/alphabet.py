@@ -24,7 +24,7 @@ class Alphabet:
     """Distinct strings, numbered from 0 by first appearance. Looking up is thread-safe; adding is not."""
 
     def __init__(self, texts: Sequence[str] = ()) -> None:
-        self._table = Table(np.zeros(PADDING, np.uint8), np.zeros(1, np.uint32), np.zeros(2, np.uint64))
+        self.table = Table(np.zeros(PADDING, np.uint8), np.zeros(1, np.uint32), np.zeros(2, np.uint64))
         self._size = 0
         if texts:
             self.add(pack(texts))
@@ -39,12 +39,12 @@ class Alphabet:
 
     def arrays(self) -> tuple[Bytes, Offsets]:
         """All the text, and each string's length in bytes."""
-        offsets = self._table.offsets[: self._size + 1]
-        return self._table.data[: offsets[-1]], np.diff(offsets)
+        offsets = self.table.offsets[: self._size + 1]
+        return self.table.data[: offsets[-1]], np.diff(offsets)
 
     def _index(self, data: Bytes, offsets: Offsets) -> None:
-        self._table = Table(data, offsets, np.zeros(2 * len(offsets), np.uint64))
-        if self._size and index(self._table, np.empty(self._size, np.uint32)):
+        self.table = Table(data, offsets, np.zeros(2 * len(offsets), np.uint64))
+        if self._size and index(self.table, np.empty(self._size, np.uint32)):
             raise ModelError("it lists a feature twice")
 
     def is_text(self) -> bool:
@@ -56,7 +56,7 @@ class Alphabet:
             str(text.data, "utf-8")
         except UnicodeDecodeError:
             return False
-        return not (self._table.data[self.strings.starts] >> 6 == 2).any()  # None starts inside a character.
+        return not (self.table.data[self.strings.starts] >> 6 == 2).any()  # None starts inside a character.
 
     def __len__(self) -> int:
         return self._size
@@ -66,7 +66,7 @@ class Alphabet:
 
     @property
     def strings(self) -> Strings:
-        return Strings(self._table.data, self._table.offsets[: self._size], self._table.offsets[1 : self._size + 1])
+        return Strings(self.table.data, self.table.offsets[: self._size], self.table.offsets[1 : self._size + 1])
 
     def to_list(self) -> list[str]:
         return unpack(self.strings)
@@ -82,7 +82,7 @@ class Alphabet:
     def find(self, strings: Strings) -> Ints:
         """Each string's number, or -1."""
         ids = np.empty(len(strings.starts), np.int32)
-        intern(self._table, -1, strings, ids)
+        intern(self.table, -1, strings, ids)
         return ids
 
     def add(self, strings: Strings) -> Ints:
@@ -91,16 +91,16 @@ class Alphabet:
         for first in range(0, len(ids), _BATCH):
             batch = take(strings, slice(first, first + _BATCH))
             self._reserve(len(batch.starts), int((batch.ends - batch.starts).sum()))
-            self._size = intern(self._table, self._size, batch, ids[first : first + _BATCH])
+            self._size = intern(self.table, self._size, batch, ids[first : first + _BATCH])
         return ids
 
     def _reserve(self, n_strings: int, n_bytes: int) -> None:
-        data, offsets, slots = self._table
+        data, offsets, slots = self.table
         n_strings, n_bytes = self._size + n_strings, int(offsets[self._size]) + n_bytes
         if n_strings > limits.FEATURES or n_bytes > limits.FEATURE_BYTES:
             raise LimitError(f"more than {limits.FEATURES:,} distinct features or 4 GiB of their text; use fewer")
         if n_bytes + PADDING > len(data):
             data = _grown(data[: offsets[self._size]], 2 * n_bytes + PADDING)
-            self._table = Table(data, offsets, slots)
+            self.table = Table(data, offsets, slots)
         if n_strings >= len(offsets):
             self._index(data, _grown(offsets, 2 * n_strings))

@@ -47,22 +47,26 @@ def place_all(starts: Longs, columns: Ints, width: int, weights: Floats) -> tupl
     return layout, buffer
 
 
-def make_design(layout: Layout, tokens: Tokens) -> Design:
-    """Resolve each token's features to places in the buffer."""
-    n_entries, n_ids, valued = count_entries(layout, tokens.ids) + 2, len(tokens.ids) + 2, len(tokens.values) > 0
+def empty_design(layout: Layout, n_tokens: int, n_ids: int, n_entries: int, valued: bool) -> Design:
+    """Room for this many tokens, features and sparse weights, and the spare items that `fill_design` writes."""
+    n_ids, n_entries = n_ids + 2, n_entries + 2
     limits.require_memory((8 + 4 * valued) * n_entries, "scoring this input", "put blank lines between sentences")
-    row_starts, entry_starts = np.empty((2, len(tokens.token_starts)), np.int64)
-    entry_weights, entry_scores = np.empty((2, n_entries), np.uint32)
-    design = Design(
+    return Design(
         width=layout.width,
         valued=valued,
-        row_starts=row_starts,
+        row_starts=np.empty(n_tokens + 1, np.int64),
         rows=np.empty(n_ids, np.uint32),
         row_values=np.empty(n_ids, np.float32) if valued else _ONE,
-        entry_starts=entry_starts,
-        entry_weights=entry_weights,
-        entry_scores=entry_scores,
+        entry_starts=np.empty(n_tokens + 1, np.int64),
+        entry_weights=np.empty(n_entries, np.uint32),
+        entry_scores=np.empty(n_entries, np.uint32),
         entry_values=np.empty(n_entries, np.float32) if valued else _ONE,
     )
-    fill_design(layout, tokens, design, np.empty(2 * min(n_ids, n_entries), np.uint32))
+
+
+def make_design(layout: Layout, tokens: Tokens) -> Design:
+    """Resolve each token's features to places in the buffer."""
+    n_ids, n_entries = len(tokens.ids), count_entries(layout, tokens.ids)
+    design = empty_design(layout, len(tokens.token_starts) - 1, n_ids, n_entries, len(tokens.values) > 0)
+    fill_design(layout, tokens, design, np.empty(2 * min(n_ids, n_entries) + 2, np.uint32))
     return design

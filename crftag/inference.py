@@ -27,6 +27,11 @@ class Posteriors(NamedTuple):
     log_z: Doubles  # [sequence]; -inf where no path exists.
 
 
+def shortlist(n: int, mallet_ranking: bool = False) -> Shortlist:
+    """Scratch for finding `n` paths."""
+    return Shortlist(mallet_ranking, np.empty((n, 4)), np.empty((n, 3), np.int64))
+
+
 class Decoder:
     """A model laid out for inference. Threads may share it."""
 
@@ -60,8 +65,7 @@ class Lattices:
         limits.require_n_best(n)
         limits.require_memory(12 * n * self._n_tokens, f"finding {n:,} paths", "lower --n-best")
         paths = Paths(np.zeros((n, self._n_tokens), np.int32), np.full((self._n_sequences, n), -np.inf))
-        shortlist = Shortlist(mallet_ranking, np.empty((n, 4)), np.empty((n, 3), np.int64))
-        decode.decode(self._batch(masks, sums=False), shortlist, *paths)
+        decode.decode(self._batch(masks, sums=False), shortlist(n, mallet_ranking), *paths)
         return paths
 
     def posteriors(self, masks: Masks | None = None) -> Posteriors:

@@ -16,6 +16,7 @@ from crftag.model import Model
 from crftag.predictions import Prediction, predict
 from crftag.progress import Listener
 from crftag.reading import Reader
+from crftag.single import SentenceTagger
 from crftag.store import native
 from crftag.store.models import load_model, save_model
 from crftag.training import Data, Training, paths_of, rows_of_pair
@@ -41,7 +42,7 @@ class Tagger:
         for array in (model.starts, model.sets, model.weights, model.conjunctions):
             array.flags.writeable = False
         self._model, self._decoder, self._reader = model, Decoder(model), Reader(model.recipe, model.features)
-        self._names = np.array(model.labels, object)
+        self._names, self._single = np.array(model.labels, object), SentenceTagger(self._decoder)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _from_bytes, (b"".join(native.encode(self._model)),)
@@ -95,7 +96,9 @@ class Tagger:
 
     def tag(self, sequence: Tokens) -> list[str]:
         """The best labels for one sequence. A token is a word, a list of features or columns, or a dict."""
-        return self._labels(as_lists([sequence], "tokens"))[0]
+        listed = as_lists([sequence], "tokens")
+        labels = self._single.labels(listed[0])
+        return self._labels(listed)[0] if labels is None else list(self._names[labels])
 
     def tag_batch(self, sequences: Iterable[Tokens], threads: int | None = None, client: Any = None) -> list[list[str]]:
         """`tag` for many sequences, on all cores or on the cluster of a Dask `client`."""

@@ -2,11 +2,16 @@
 
 import random
 import sys
+from dataclasses import replace
 
 import numpy as np
+import pytest
 
 from crftag.formats.lists import _fields, _flat_fields
+from crftag.recipe import Recipe
 from crftag.strings import unpack
+from crftag.tagger import Tagger
+from tests import naive
 
 TEXTS = ["", "0", "a", "é", "\ud7ff", "x" * 300, sys.intern("y" * 3000), "地" * 90]
 NUMBERS = [True, False, 0, 1, -7, 2**31 - 1, 0.0, 1.0, -2.5, 1e-40, 1e-320, 1e11, float("inf")]
@@ -48,3 +53,16 @@ def test_other_tokens_are_left_to_the_plain_reader():
     ]
     for tokens in [[twice, twice], [object()], [{"a": None}], [{"a"}], *(["fine", other] for other in others)]:
         assert _flat_fields(tokens) is None
+
+
+@pytest.mark.parametrize("orders", [None, (0, 1, 2)])
+@pytest.mark.parametrize("count_repeats", [False, True])
+def test_one_sentence_gets_the_labels_of_a_batch(orders, count_repeats):
+    rng, model = random.Random(0), naive.random_model(np.random.default_rng(0), orders, n_features=40, restricted=True)
+    tagger, names = Tagger(replace(model, recipe=Recipe(count_repeats=count_repeats))), [f"f{k}" for k in range(45)]
+    sequences = [[[""] * 32_000], [["f0"] * 13_000], [["x" * 9000] * 40]]
+    for length in [0, 1, 256, 257, *rng.choices(range(30), k=60)]:
+        tokens = [rng.choices(names, k=rng.choice([0, 3, 60])) for _ in range(length)]
+        sequences += [tokens, [{name: rng.random() for name in token} for token in tokens]]
+    for sequence in sequences:
+        assert [tagger.tag(sequence)] == tagger.tag_batch([sequence])

@@ -16,7 +16,7 @@ import numpy as np
 from crftag import limits
 from crftag.errors import InputError, quote
 from crftag.formats.rows import Rows
-from crftag.kernels.arrays import Floats, Longs
+from crftag.kernels.arrays import Bytes, Floats, Longs
 from crftag.kernels.marshalled import NO_ROOM, read_tokens
 from crftag.kernels.strings import Strings
 from crftag.strings import buffer, pack
@@ -61,11 +61,17 @@ def _starts(runs: Sequence[Any]) -> Longs:
     return np.array([0, *accumulate(map(len, runs))], np.int64)
 
 
+def marshalled(tokens: list[Any]) -> Bytes | None:
+    """The tokens as `kernels.marshalled` reads them, unless they hold objects of other than the built-in types."""
+    try:
+        return buffer(marshal.dumps(tokens, 4))
+    except ValueError:
+        return None
+
+
 def _flat_fields(tokens: list[Any]) -> tuple[Strings, Longs, Floats | None] | None:
     """`_fields` in a tenth of the time, if the tokens have the usual flat shapes."""
-    try:
-        data = buffer(marshal.dumps(tokens, 4))
-    except ValueError:
+    if (data := marshalled(tokens)) is None:
         return None
     (shared, offsets), values = np.empty((2, len(data)), np.uint32), np.empty(len(data), np.float32)
     starts, room, weighted = np.empty(len(tokens) + 1, np.int64), len(data), NO_ROOM

@@ -56,12 +56,14 @@ class Kernel:
         return compiler.callee(self.function, self.inlined)
 
     def __call__(self, *arguments: Any) -> Any:
+        return self.run(arguments, 0, [], [])
+
+    def run(self, arguments: tuple[Any, ...], known: int, values: list[Any], kinds: list[Any]) -> Any:
+        """Call with arguments of which the first `known` are flattened already."""
         if _INTERPRETED:
             with np.errstate(all="ignore"):
                 return self.function(*arguments)
-        values: list[Any] = []
-        kinds: list[Any] = []
-        _flatten(arguments, values, kinds)
+        _flatten(arguments[known:], values, kinds)
         entry, layout = self._entries.get(tuple(kinds)) or self._load(tuple(kinds), arguments)
         result = ctypes.c_double()
         if entry(result, ctypes.c_void_p(), layout.pack(*values)):
@@ -87,3 +89,11 @@ def kernel(function: Function) -> Function:
 def inline(function: Function) -> Function:
     """Make a small piece of a kernel, which is merged into its callers. It may take and return vectors and tuples."""
     return cast(Function, Kernel(function, inlined=True))
+
+
+def bind(function: Callable[..., Any], *leading: Any) -> Callable[..., Any]:
+    """A kernel with its first arguments given, and looked over only once."""
+    values: list[Any] = []
+    kinds: list[Any] = []
+    _flatten(leading, values, kinds)
+    return lambda *rest: cast(Kernel, function).run(leading + rest, len(leading), values.copy(), kinds.copy())

@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 
 from crftag.chains import Plan
+from crftag.inference import shortlist
 from crftag.kernels.arrays import Floats, Longs, aligned
 from crftag.kernels.decode import Batch
 from crftag.kernels.online import Learner, correct_mistakes, follow_gradients, shrink, step_all
-from crftag.kernels.paths import Shortlist
 from crftag.options import Options
 from crftag.trainers.problem import Problem, Steps
 from crftag.trainers.shards import Shard, divide
@@ -107,7 +107,7 @@ def perceptron_steps(problem: Problem, options: Options, _: Workers) -> Steps:
     online = _Online(problem, options, 1 / (_MARGIN * max(strength, 1)), adaptive=False)
     rows = online.shard.masks.rows.reshape(len(problem.allowed) + 1, -1)
     rows[1:, : len(problem.model.labels)] = np.where(problem.allowed, -1, 0)  # A handicap for the gold label.
-    best = Shortlist(False, np.empty((1, 4)), np.empty((1, 3), np.int64))
+    best = shortlist(1)
     path = np.empty((1, np.diff(tokens.sequence_starts).max()), np.int32)
     yield len(problem.gold), problem.model.weights
     while True:
