@@ -8,10 +8,9 @@ probability the lattice gives, and their sum is the answer. Cases that the model
 import numpy as np
 
 from crftag.inference import Lattices
-from crftag.kernels.arrays import Doubles, Longs, offsets_of
+from crftag.kernels.arrays import Doubles, Flags, Longs, offsets_of
 from crftag.masks import make_masks
 from crftag.spans import Scheme, Spans
-from crftag.topology import Flags
 
 # The rows of choices that each type has. The first four are numbered `2 * loose start + loose end` for a lone token.
 _S, _B, _E, _I, _BEFORE, _AFTER = range(6)

@@ -34,7 +34,9 @@ def _settings(values: Mapping[str, Any]) -> list[list[str]]:
 def _overview(model: Model) -> list[str]:
     topology, recipe, origin = model.topology, model.recipe, dict(model.origin)
     kind = "features on labels, and a weight for each pair of labels"
-    if topology.start_label is not None:
+    if recipe.count_repeats and topology.start_label is not None and topology.orders == (0,):
+        kind = "counted features on labels, and a weight for each label"
+    elif topology.start_label is not None:
         kind = f"Mallet's, with features on the orders {_shown(topology.orders)}"
     sizes = {
         "kind": kind,

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from crftag.kernels.arrays import Ints, padded
+from crftag.kernels.arrays import Flags, Ints, padded
 from crftag.kernels.chain import Masks
 from crftag.kernels.support import first_dead_end
-from crftag.topology import Flags, Topology
+from crftag.topology import Topology
 
 FREE = "?"
 EITHER = "|"

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from crftag.alphabet import Alphabet
-from crftag.kernels.arrays import Floats, Ints, Longs, offsets_of
+from crftag.kernels.arrays import Flags, Floats, Ints, Longs, offsets_of
 from crftag.kernels.conjoin import WINDOW
 from crftag.recipe import Recipe
-from crftag.topology import Flags, Topology
+from crftag.topology import Topology
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,10 +8,10 @@ from crftag.alphabet import Alphabet
 from crftag.errors import quote
 from crftag.formats.rows import Rows
 from crftag.inference import Decoder, Paths
-from crftag.kernels.arrays import Doubles, Floats, Ints
+from crftag.kernels.arrays import Doubles, Flags, Floats, Ints
 from crftag.kernels.scores import Tokens
 from crftag.masks import FREE, allowed_by, choices_in, dead_end, make_masks
-from crftag.topology import Flags, Topology
+from crftag.topology import Topology
 
 
 class Pins(NamedTuple):

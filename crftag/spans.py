@@ -6,8 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crftag.kernels.arrays import Ints, Longs
-from crftag.topology import Flags
+from crftag.kernels.arrays import Flags, Ints, Longs
 
 _PREFIXED = re.compile(r"([BIESLUM])(?:[-_](.+))?", re.DOTALL)
 _SAME_ROLE = {"L": "E", "U": "S", "M": "I"}

@@ -8,13 +8,10 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
 
 from crftag import limits
 from crftag.errors import LimitError, OptionError
-from crftag.kernels.arrays import Ints
-
-Flags = NDArray[np.bool_]
+from crftag.kernels.arrays import Flags, Ints
 
 START = "<start>"
 

@@ -5,8 +5,6 @@ import click
 from crftag.cli.common import Command, path_option
 from crftag.formats.names import FEATURE_SETS, FORMATS
 
-RECIPE_OPTIONS = ("format", "token_column", "label_column", "template", "features", "lexicon")
-
 
 def format_options(command: Command) -> Command:
     """Adds `format`, `token_column` and `label_column`, which are None unless given."""

@@ -5,11 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from crftag.formats.rows import Rows
-from crftag.kernels.arrays import Doubles, Floats
+from crftag.kernels.arrays import Doubles, Flags, Floats
 from crftag.kernels.strings import Strings
 from crftag.strings import take, unpack
 from crftag.tables import clipped, printable
-from crftag.topology import Flags
 
 _CONTEXT = 4
 _BINS = 10

@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from crftag.kernels.arrays import Ints, Longs
+from crftag.kernels.arrays import Flags, Ints, Longs
 from crftag.spans import Scheme, Spans
-from crftag.topology import Flags
 
 
 class Runs:

@@ -12,13 +12,12 @@ from crftag.corpus import sequence_range
 from crftag.evaluation.mistakes import Place, place_of
 from crftag.formats.rows import Rows
 from crftag.inference import Decoder
-from crftag.kernels.arrays import Doubles, Ints, ranges
+from crftag.kernels.arrays import Doubles, Flags, Ints, ranges
 from crftag.kernels.scores import Tokens
 from crftag.masks import make_masks
 from crftag.predictions import predict
 from crftag.strings import take, unpack
 from crftag.tables import WIDTH, clipped, table
-from crftag.topology import Flags
 
 REACH = 100
 """How many tokens on either side the rival path may change, which keeps the work linear in a long sequence."""

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from crftag.formats.rows import Flags, Rows, cut, cut_at_tabs, holding, starting_with
+from crftag.formats.rows import Rows, cut, cut_at_tabs, holding, starting_with
 from crftag.formats.source import Block
-from crftag.kernels.arrays import Longs, offsets_of, ranges
+from crftag.kernels.arrays import Flags, Longs, offsets_of, ranges
 from crftag.kernels.scan import RUNS
 from crftag.kernels.strings import Strings
 from crftag.strings import take, unpack

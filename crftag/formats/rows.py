@@ -4,17 +4,14 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
 
 from crftag import limits
 from crftag.errors import InputError
 from crftag.formats.source import Block, check_text, long_line
-from crftag.kernels.arrays import Floats, Longs, offsets_of
+from crftag.kernels.arrays import Flags, Floats, Longs, offsets_of
 from crftag.kernels.scan import SPACE, TABS, Cuts, count_below, count_lines, find_byte, scan, trim
 from crftag.kernels.strings import Strings
 from crftag.strings import take
-
-Flags = NDArray[np.bool_]
 
 
 def _flags_before(flags: Flags) -> Longs:

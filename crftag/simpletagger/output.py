@@ -13,14 +13,13 @@ from crftag.inference import Decoder, Paths
 from crftag.kernels.arrays import Bytes, Ints, Longs
 from crftag.kernels.strings import Strings
 from crftag.model import Model
-from crftag.printing import listed
+from crftag.printing import line_ends, listed
 from crftag.reading import Reader
 from crftag.store.mallet_writer import for_mallet_decoder
 from crftag.strings import interleave, pack, take
 from crftag.workers import Workers
 
 _NO_PATH = "the model allows no labels for the sequence that starts here; train it with fewer restrictions"
-_LINE_ENDS = pack(["\n", "\n\n"])
 _TOKENS_PER_JOB = 8192
 
 
@@ -45,9 +44,7 @@ def tag(model: Model, blocks: Iterable[Block], n_best: int, include_input: bool,
             raise rows.error(_NO_PATH, rows.sequence_starts[s])
         if (missing := scores == -np.inf).any():
             labels[np.repeat(missing.T, np.diff(rows.sequence_starts), axis=1)] = len(model.labels)
-        last = np.zeros(len(rows), np.intp)
-        last[rows.sequence_starts[1:] - 1] = 1
-        return rows, [*(take(names, path) for path in labels[:n_best]), take(_LINE_ENDS, last)]
+        return rows, [*(take(names, path) for path in labels[:n_best]), line_ends(rows.sequence_starts)]
 
     if not include_input:
         yield from workers.stream(lambda block: interleave(answer(block)[1]), blocks)
@@ -88,6 +85,6 @@ def viterbi_text(model: Model, corpus: Corpus, predicted: Ints, share: str) -> B
             take(pack([label + "/" for label in corpus.label_names]), corpus.labels),
             take(pack([label + "  " for label in model.labels]), predicted),
             _by_number(tokens.ids, tokens.token_starts, corpus.features),
-            take(_LINE_ENDS, np.zeros(len(predicted), np.intp)),
+            take(pack(["\n"]), np.zeros(len(predicted), np.intp)),
         ]
     )

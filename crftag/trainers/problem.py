@@ -9,14 +9,14 @@ import numpy as np
 from crftag.conjunctions import conjoin
 from crftag.corpus import UNKNOWN, Corpus
 from crftag.errors import CrftagWarning, InputError, quote
-from crftag.kernels.arrays import Floats, Ints, Longs
+from crftag.kernels.arrays import Flags, Floats, Ints, Longs
 from crftag.kernels.scores import Tokens, count_uses
 from crftag.kernels.support import walk
 from crftag.masks import allowed_by, choices_in, dead_end, only_labels
 from crftag.model import Model
 from crftag.options import Options
 from crftag.recipe import Recipe
-from crftag.topology import Flags, Topology
+from crftag.topology import Topology
 from crftag.trainers import support
 from crftag.trainers.structure import choose_labels, choose_topology
 from crftag.workers import Workers

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from crftag.errors import OptionError
-from crftag.kernels.arrays import Ints, Longs
+from crftag.kernels.arrays import Flags, Ints, Longs
 from crftag.options import Options
 from crftag.spans import Scheme
-from crftag.topology import Flags, Topology, check_size
+from crftag.topology import Topology, check_size
 from crftag.trainers.patterns import compile_java
 
 

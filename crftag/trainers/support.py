@@ -9,11 +9,11 @@ from crftag import limits
 from crftag.corpus import small_parts
 from crftag.errors import LimitError
 from crftag.inference import Decoder
-from crftag.kernels.arrays import Floats, Ints, Longs, offsets_of
+from crftag.kernels.arrays import Flags, Floats, Ints, Longs, offsets_of
 from crftag.kernels.scores import Tokens
 from crftag.kernels.support import pair_up
 from crftag.model import Model
-from crftag.topology import Flags, Topology
+from crftag.topology import Topology
 from crftag.workers import Workers
 
 BYTES_PER_WEIGHT = 100
