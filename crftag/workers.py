@@ -3,6 +3,7 @@
 import os
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import islice
 from numbers import Integral
 from queue import SimpleQueue
 from typing import Any, Protocol, Self, TypeVar
@@ -120,9 +121,10 @@ class Workers:
 
     def stream(self, function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
         """Apply `function` to a stream of any length in flat memory, in order."""
-        if self.threads == 1:
-            return map(function, items)
-        return in_order(lambda item: self.submit(function, item), items, 2 * self.threads + 2)
+        items = iter(items)
+        yield from map(function, islice(items, 1 if self.threads > 1 else None))  # A lone item starts no pool.
+        if self.threads > 1:
+            yield from in_order(lambda item: self.submit(function, item), items, 2 * self.threads + 2)
 
     def process(self, make: Callable[..., Any], arguments: tuple[Any, ...], jobs: Iterable[Any]) -> Iterator[Any]:
         """`stream` the jobs through the tool `make(*arguments)`, which is made once in each process that needs it."""
