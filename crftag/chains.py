@@ -48,13 +48,16 @@ class Plan:
             cells = np.broadcast_to(self._cells, linked.shape)
             self._links = np.stack([column_of[self._sets[linked]], cells[linked]]).astype(np.uint32)
 
-    def chain(self, biases: Floats, final: Floats) -> Chain:
+    def chain(self, biases: Floats, final: Floats, like: Chain | None = None) -> Chain:
+        """The tables for these weights. Given another chain to be `like`, it is quicker and serves only best paths."""
         topology, width = self.topology, padded(self.topology.n_labels)
         n_labels, n_blocks = topology.n_labels, topology.n_blocks
         transitions, ending = aligned(self.n_cells), np.full(self.stride, -np.inf, np.float32)
         transitions[:] = -np.inf
         transitions[self._cells] = biases[self._sets].sum(axis=0)
         ending[: topology.n_states] = final
+        if like is not None:
+            return like._replace(transitions=transitions, final=ending)
         factors, shift, rounded = _factors(transitions)
         final_factors, final_shift, rounded_final = _factors(ending)
         transposed = aligned(n_labels * width * self.per_label)

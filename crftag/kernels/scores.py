@@ -126,6 +126,7 @@ def fill_design(layout: Layout, tokens: Tokens, design: Design, pending: Offsets
                 design.rows[np.uint64(n_rows)] = place
                 if design.valued:
                     design.row_values[np.uint64(n_rows)] = values[k]
+                    place = place if values[k] else -1  # Such as a feature dict's False.
                 pending[np.uint64(n_pending)], pending[np.uint64(n_pending + 1)] = k, t - first
                 n_rows += place >= 0
                 n_pending += 2 * (place < -1)

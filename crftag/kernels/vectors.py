@@ -8,7 +8,7 @@ import numpy as np
 
 from crftag.kernels.arrays import Doubles, Floats, Halves
 from crftag.kernels.jit import kernel
-from crftag.kernels.simd import fma, load, load_halves, store, store_halves, total, zeros
+from crftag.kernels.simd import fma, load, load_halves, maximum, store, store_halves, total, zeros
 
 PIECE = 1024
 _TILE = 32
@@ -49,11 +49,12 @@ def advance(x: Floats, direction: Floats, step: float, out: Floats, first: int, 
 def keep_orthant(x: Floats, trial: Floats, sums: Doubles, first: int, stop: int) -> None:
     """Zero each weight of `trial` whose sign is opposite to x's, and sum the L1 norm."""
     for piece in range(first, stop):
-        norm = 0.0
         for k in range(np.uint64(piece * PIECE), np.uint64((piece + 1) * PIECE)):
             trial[k] = np.float32(0) if trial[k] * x[k] < 0 else trial[k]
-            norm += abs(trial[k])
-        sums[piece, 0] = norm
+        norm = zeros(_TILE)
+        for at in range(piece * PIECE, (piece + 1) * PIECE, _TILE):
+            norm += maximum(load(trial, at, norm), -1 * load(trial, at, norm))
+        sums[piece, 0] = total(norm)
 
 
 @kernel

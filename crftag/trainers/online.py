@@ -44,7 +44,9 @@ class _Online:
         self._model = model = problem.model
         self._plan, self._random = Plan(model.topology, model.sets), np.random.default_rng(options.seed)
         (part,) = divide(problem, 1)
-        self.shard = shard = Shard(part, self._plan.chain(model.biases, model.final), model.starts, self._plan.columns)
+        chain = self._plan.chain(model.biases, model.final)
+        self._like = None if adaptive else chain  # The perceptron needs only best paths.
+        self.shard = shard = Shard(part, chain, model.starts, self._plan.columns)
         self._features = _learner(rate, adaptive, aligned(shard.size), shard.cells)
         self._features.weights[shard.cells] = model.weights[shard.numbers]
         self._rest = _learner(rate, adaptive, model.weights[len(model.sets) :].copy(), problem.learnt)
@@ -53,7 +55,7 @@ class _Online:
 
     def batch(self, rest: Floats) -> Batch:
         n_sets = self._model.topology.n_sets
-        return self.shard.batch(self._plan.chain(rest[:n_sets], rest[n_sets:]), self._features.weights)
+        return self.shard.batch(self._plan.chain(rest[:n_sets], rest[n_sets:], self._like), self._features.weights)
 
     def sweep(self, steps: Callable[..., float], precision: float, *extra: Any) -> float:
         """Visit every sequence once, in a fresh random order, and return the sum of what `steps` returns."""

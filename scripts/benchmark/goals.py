@@ -103,7 +103,7 @@ def _mallet_rows(setting: Setting, ratios: dict[str, float]) -> Iterator[tuple[s
         yield f"Train `{name}` (goal 150x on the whole)", versus(timed.seconds, peer["seconds"])
         yield (
             "Objective; weights",
-            "; ".join(f"{ours[key]:,.0f} / {peer[key]:,.0f}" for key in ("objective", "weights")),
+            "; ".join(f"{round(ours[key], 2):,} / {round(peer[key], 2):,}" for key in ("objective", "weights")),
         )
         yield "Peak MiB", f"{timed.mib:.0f} / {peer['mib']:.0f}"
     ratios[f"Train {name} (Mallet)"] = peer["seconds"] / timed.seconds
