@@ -81,5 +81,5 @@ def table(title: str, heads: Sequence[str], rows: Iterable[Sequence[object]]) ->
 
 def versus(ours: float, theirs: float) -> str:
     """Our seconds, the peer's, and the ratio."""
-    ratio = theirs / ours
-    return f"{ours:.2f} s / {theirs:.{2 if theirs < 10 else 1 if theirs < 100 else 0}f} s = **{ratio:.{1 if ratio < 100 else 0}f}x**"
+    ratio, digits = theirs / ours, (theirs < 10) + (theirs < 100)
+    return f"{ours:.2f} s / {theirs:.{digits}f} s = **{ratio:.{int(ratio < 100)}f}x**"
