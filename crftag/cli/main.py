@@ -106,7 +106,7 @@ def main() -> None:
     """Run the command on a thread of its own, so that Ctrl-C is heard even during a long kernel."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its idle threads would spin on our cores.
     _keep_freed_memory()
-    gc.disable()  # Collections cost start-up a tenth of its time, and commands make no cycles worth collecting.
+    gc.set_threshold(200_000)  # Frequent collections cost start-up a tenth of its time.
     for stream in filter(None, (sys.stdout, sys.stderr)):
         stream.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")  # type: ignore[union-attr]
     statuses = [1]
