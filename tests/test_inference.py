@@ -97,7 +97,7 @@ def test_a_sequence_of_100000_tokens(orders, scale):
     twin, lattices = naive.Twin(model), Decoder(model).lattices(naive.tokens_of([sequence]))
     posteriors = lattices.posteriors()
     assert_allclose(posteriors.log_z[0], twin.log_z(sequence), rtol=1e-6)
-    assert_allclose(posteriors.marginals.sum(axis=1), 1, atol=1e-4)
+    assert_allclose(posteriors.marginals.sum(axis=1), 1, atol=5e-6)
     assert_allclose(twin.score(sequence, lattices.best().labels[0]), twin.log_z(sequence, add=max), rtol=1e-9)
 
 

@@ -20,9 +20,10 @@ from crftag.kernels.simd import exp, fma, largest, load, maximum, store, total, 
 _LEAST_MASS = 1e-12
 _MOST_BETA = 1e15
 _BETA_FLOOR = 1e-30
+_MOST_DRIFT = 1e-3
 _NEGLIGIBLE = 40.0  # In float64, 1 + exp(-40) is 1.
 RUN = 64
-"""Tokens whose pair counts are summed in float32 before they join the float64 totals."""
+"""Tokens over which float32 rounding may add up. Then beta is scaled again, and pair counts join float64 totals."""
 LIKELY = 0.2
 """The posterior from which Mallet's `some-dense` gives a transition weights."""
 
@@ -36,6 +37,18 @@ def _exponentiate(scores: Floats, factors: Floats, first: int, lanes: int) -> fl
     for v in range(first, first + lanes, LANES):
         store(factors, v, exp(load(scores, v) - shift))
     return np.float64(shift)
+
+
+@inline
+def _set_beta(chain: Chain, work: Work, t: int, source: Floats, first: int) -> float:
+    """Write token t's beta: `source[first:]`, divided so that the marginals sum to 1. Returns the divisor."""
+    mass = zeros()
+    for v in range(0, chain.stride, LANES):
+        mass = fma(load(work.alpha, t * chain.stride + v), load(source, first + v), mass)
+    divisor = total(mass)
+    for v in range(0, chain.stride, LANES):
+        store(work.beta, t * chain.stride + v, load(source, first + v) * (np.float32(1) / divisor))
+    return np.float64(divisor)
 
 
 @kernel
@@ -77,12 +90,7 @@ def _forward(chain: Chain, work: Work, n: int) -> float:
         inverse = np.float32(1) / total(mass)
         if not inverse < 1 / _LEAST_MASS:
             return math.nan
-    last, mass = (n - 1) * stride, zeros()
-    for v in range(0, stride, LANES):
-        mass = fma(load(alpha, last + v), load(chain.final_factors, v), mass)
-    end = total(mass)
-    for v in range(0, stride, LANES):
-        store(work.beta, last + v, load(chain.final_factors, v) * (np.float32(1) / end))
+    end = _set_beta(chain, work, n - 1, chain.final_factors, 0)
     return log_z + math.log(end / product) if end > _LEAST_MASS else math.nan
 
 
@@ -109,6 +117,8 @@ def _backward(chain: Chain, work: Work, n: int) -> int:
     n_labels, width, stride = chain.n_labels, chain.width, chain.stride
     peak = zeros()
     for t in range(n - 1, -1, -1):
+        if t % RUN == RUN - 1 and not abs(_set_beta(chain, work, t, work.beta, t * stride) - 1) < _MOST_DRIFT:
+            peak = zeros() + 2 * _MOST_BETA
         carried = 0 if chain.edge_step else t * width
         for v in range(0, width, LANES):
             marginal = zeros()
