@@ -2,7 +2,6 @@
 
 import codecs
 import os
-import re
 import sys
 import zlib
 from collections.abc import Callable, Iterable, Iterator
@@ -24,7 +23,6 @@ BLOCK = 1 << 21
 _FIRST_BLOCK = 1 << 17
 _BLOCK_LINES = 12_000  # Memory goes by tokens, so a block of short lines has fewer bytes.
 _SPARE = 2 * PADDING
-_LINE_END = re.compile(r"\r\n?|\n")
 
 
 class Block(NamedTuple):
@@ -40,9 +38,20 @@ def display_name(path: StrPath) -> str:
     return "<stdin>" if path == STDIN else os.fspath(path)
 
 
+def count_line_ends(text: str) -> int:
+    """The number of LFs, CRLFs and lone CRs."""
+    return text.count("\n") + ("\r" in text and text.count("\r") - text.count("\r\n"))
+
+
+def check_no_leading_nul(text: str, name: str) -> None:
+    """Refuse a file that starts as UTF-16 without a byte-order mark does, since that is also valid UTF-8."""
+    if "\0" in text[:4]:
+        raise InputError("starts with NUL bytes; if it is text, name its encoding with --encoding", name, 1)
+
+
 def undecodable(error: UnicodeError, name: str, line: int, encoding: str) -> InputError:
     if isinstance(error, UnicodeDecodeError):
-        line += len(_LINE_END.findall(error.object[: error.start].decode(error.encoding, "replace")))
+        line += count_line_ends(error.object[: error.start].decode(error.encoding, "replace"))
     return InputError(f"not {encoding} text; name its encoding with --encoding (such as latin-1 or utf-16)", name, line)
 
 
@@ -52,8 +61,8 @@ def check_text(block: Block) -> str:
         text = str(block.data.data[: block.size], "utf-8")
     except UnicodeDecodeError as error:
         raise undecodable(error, block.name, block.first_line, "UTF-8") from None
-    if block.first_line == 1 and "\0" in text[:4]:
-        raise InputError("starts with NUL bytes; if it is text, name its encoding with --encoding", block.name, 1)
+    if block.first_line == 1:
+        check_no_leading_nul(text, block.name)
     return text
 
 

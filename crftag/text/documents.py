@@ -7,7 +7,15 @@ from typing import NamedTuple
 
 from crftag.errors import InputError
 from crftag.files import StrPath
-from crftag.formats.source import STDIN, display_name, opened, text_codec, undecodable
+from crftag.formats.source import (
+    STDIN,
+    check_no_leading_nul,
+    count_line_ends,
+    display_name,
+    opened,
+    text_codec,
+    undecodable,
+)
 
 CHUNK = 1 << 18
 
@@ -72,18 +80,13 @@ def _chunks(path: StrPath, encoding: str, chunk_size: int) -> Iterator[Chunk]:
                     text.encode()  # Some codecs let lone surrogates through.
             except UnicodeError as error:
                 raise undecodable(error, name, line, codec.name) from None
-            if not last and "\0" in text[:4]:
-                raise InputError("starts with NUL bytes; if it is text, name its encoding with --encoding", name, 1)
+            if not last:
+                check_no_leading_nul(text, name)
             if not (raw or text):
                 return
             yield Chunk(text, len(raw), urgent)
-            line += count_lines(text) - (last == "\r" and text.startswith("\n"))
+            line += count_line_ends(text) - (last == "\r" and text.startswith("\n"))
             last = text[-1:] or last
-
-
-def count_lines(text: str) -> int:
-    """The number of LFs, CRLFs and lone CRs."""
-    return text.count("\n") + ("\r" in text and text.count("\r") - text.count("\r\n"))
 
 
 def read_documents(paths: Iterable[StrPath], encoding: str = "utf-8", chunk_size: int = CHUNK) -> Iterator[Document]:

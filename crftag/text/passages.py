@@ -6,10 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from crftag.errors import InputError
+from crftag.formats.source import count_line_ends
 from crftag.kernels.arrays import Longs
 from crftag.kernels.scan import CR, LF
 from crftag.strings import Text
-from crftag.text.documents import CHUNK, Document, Report, count_lines
+from crftag.text.documents import CHUNK, Document, Report
 from crftag.text.tokenizer import END_OF_FILE, Sentences, tokenize
 
 
@@ -84,7 +85,7 @@ class _Batch:
             if unfinished:
                 name, start, offset, line = parts[-1]
                 done = text[start : sentences.rest]
-                self.open(name, offset + len(done), line + count_lines(done), text[sentences.rest :])
+                self.open(name, offset + len(done), line + count_line_ends(done), text[sentences.rest :])
                 parts = parts if done else parts[:-1]
             yield Passage(text[: sentences.rest], sentences, parts, n_bytes)
 
