@@ -10,8 +10,8 @@ demo: .venv/.core
 	$(BIN)/crftag ner --output text data/article.txt
 
 test: .venv/.test
-	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile --ignore-glob '*/test_fuzz_*'
-	NUMBA_BOUNDSCHECK=1 $(BIN)/python -m pytest --numprocesses 2 tests/test_fuzz_*.py
+	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile -m 'not bounds_checked'
+	NUMBA_BOUNDSCHECK=1 $(BIN)/python -m pytest --numprocesses 2 -m bounds_checked
 
 lint: .venv/.lint
 	$(BIN)/ruff check .

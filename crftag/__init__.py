@@ -4,23 +4,23 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from crftag.entities import Entity as Entity
-    from crftag.errors import CrftagError as CrftagError
-    from crftag.errors import CrftagWarning as CrftagWarning
-    from crftag.progress import Progress as Progress
+    from crftag.base.errors import CrftagError as CrftagError
+    from crftag.base.errors import CrftagWarning as CrftagWarning
+    from crftag.ner.finder import Entity as Entity
     from crftag.tagger import Path as Path
     from crftag.tagger import Tagger as Tagger
     from crftag.tagger import load as load
     from crftag.tagger import train as train
+    from crftag.training.progress import Progress as Progress
 
 __version__ = "0.1.0"
 
 _HOMES = {
-    "CrftagError": "errors",
-    "CrftagWarning": "errors",
-    "Entity": "entities",
+    "CrftagError": "base.errors",
+    "CrftagWarning": "base.errors",
+    "Entity": "ner.finder",
     "Path": "tagger",
-    "Progress": "progress",
+    "Progress": "training.progress",
     "Tagger": "tagger",
     "load": "tagger",
     "train": "tagger",

@@ -8,9 +8,9 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from crftag.errors import MissingExtra, OptionError
-from crftag.progress import Progress
+from crftag.base.errors import MissingExtra, OptionError
 from crftag.tagger import Tagger, Tokens, train
+from crftag.training.progress import Progress
 
 try:
     from sklearn.base import BaseEstimator

@@ -7,24 +7,25 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from crftag.errors import OptionError
-from crftag.executors import start_workers
-from crftag.files import StrPath
+from crftag.base.errors import OptionError
+from crftag.base.files import StrPath
+from crftag.crf.decoder import Decoder
+from crftag.crf.model import Model
 from crftag.formats.lists import Token, as_lists, batches, rows_of
-from crftag.inference import Decoder
-from crftag.model import Model
-from crftag.predictions import Prediction, predict
-from crftag.progress import Listener
-from crftag.reading import Reader
-from crftag.single import SentenceTagger
+from crftag.parallel.start import start_workers
+from crftag.parallel.workers import Workers
+from crftag.prediction.pipeline import Prediction, predict
+from crftag.prediction.sentence import SentenceTagger
+from crftag.reading.labelled import Data, paths_of, rows_of_pair
+from crftag.reading.reader import Reader
 from crftag.store import native
-from crftag.store.models import load_model, save_model
-from crftag.training import Data, Training, paths_of, rows_of_pair
-from crftag.workers import Workers
+from crftag.store.files import load_model, save_model
+from crftag.training.progress import Listener
+from crftag.training.run import Training
 
 if TYPE_CHECKING:
-    from crftag.entities import Entity, Finder
     from crftag.evaluation.evaluator import Evaluation
+    from crftag.ner.finder import Entity, Finder
 
 Result = TypeVar("Result")
 Tokens = Iterable[Token]
@@ -126,7 +127,7 @@ class Tagger:
 
     def entities(self, text: str, split: str = "auto", min_confidence: float = 0.0) -> list["Entity"]:
         """The entities in raw text, with offsets such that `text[start:end]` is each one's text."""
-        from crftag.entities import Finder
+        from crftag.ner.finder import Finder
 
         if not isinstance(text, str):
             raise OptionError(f"the text must be a string, not {type(text).__name__}")
@@ -164,7 +165,7 @@ def load(path: StrPath | None = None) -> Tagger:
     """The model in a crftag or Mallet file. Without a path, the bundled English model for PER, ORG and LOC."""
     if path is not None:
         return Tagger(load_model(path))
-    from crftag.entities import bundled_model
+    from crftag.ner.finder import bundled_model
 
     return Tagger(bundled_model())
 

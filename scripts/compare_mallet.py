@@ -21,11 +21,11 @@ from pathlib import Path
 
 import numpy as np
 
+from crftag.crf.decoder import Decoder
 from crftag.formats.source import read_blocks
-from crftag.inference import Decoder
-from crftag.reading import Reader
+from crftag.reading.reader import Reader
 from crftag.simpletagger.input import as_mallet
-from crftag.store.models import load_model
+from crftag.store.files import load_model
 
 CRFTAG = [sys.executable, "-m", "crftag"]
 LABELS = ["O", "B-A", "I-A", "B-B", "I-B", "é", ","]

@@ -5,11 +5,11 @@ import re
 
 import numpy as np
 
-from crftag.alphabet import Alphabet
+from crftag.containers.alphabet import Alphabet
+from crftag.crf.model import Model
+from crftag.crf.topology import START, Topology
 from crftag.kernels.arrays import offsets_of
-from crftag.kernels.scores import Tokens
-from crftag.model import Model
-from crftag.topology import START, Topology
+from crftag.kernels.crf.scores import Tokens
 
 SHAPES = [None, (0,), (1,), (0, 1), (1, 2), (0, 1, 2), (0, 3)]
 """The default model, then Mallet's with these orders."""

@@ -6,6 +6,33 @@ import sys
 
 from tests.conftest import ROOT
 
+LAYERS = [
+    "base",
+    "parallel",
+    "kernels",
+    "containers",
+    "optimise",
+    "java",
+    "formats",
+    "features",
+    "markov",
+    "reading",
+    "crf",
+    "store",
+    "prediction",
+    "ner",
+    "evaluation",
+    "explain",
+    "training",
+    "simpletagger",
+    "tagger",
+    "sklearn",
+    "__init__",
+    "cli",
+    "__main__",
+]
+"""Lowest first. A module imports only from its own layer and those before it."""
+
 MODULES = {".".join(path.relative_to(ROOT).with_suffix("").parts): path for path in (ROOT / "crftag").rglob("*.py")}
 
 
@@ -23,24 +50,29 @@ def importers(package):
     return {module for module in outside if any(f"{name}.".startswith(f"{package}.") for name in imports(module))}
 
 
-def test_no_cycle_among_modules_or_subpackages():
-    def top(name):
-        return name.split(".")[1]
+def layer(module):
+    return LAYERS.index(module.split(".")[1])
 
-    graph = {module: set(imports(module)) & set(MODULES) - {"crftag.kernels.compiler"} for module in MODULES}
+
+def test_every_folder_and_loose_module_is_a_layer():
+    assert {module.split(".")[1] for module in MODULES} == set(LAYERS)
+
+
+def test_imports_run_downwards():
+    pairs = [(module, name) for module in MODULES for name in imports(module) if name.startswith("crftag.")]
+    assert [(module, name) for module, name in pairs if layer(name) > layer(module)] == []
+
+
+def test_no_cycle_among_modules():
+    graph = {module: set(imports(module)) & set(MODULES) for module in MODULES}
     assert set(graphlib.TopologicalSorter(graph).static_order()) == set(MODULES)
-    packages = graphlib.TopologicalSorter()
-    for module, imported in graph.items():
-        packages.add(top(module), *{top(name) for name in imported} - {top(module)})
-    order = list(packages.static_order())
-    assert order.index("kernels") < order.index("model") < order.index("trainers") < order.index("cli")
 
 
 def test_packages_stay_in_their_corners():
-    assert importers("numba") == {"crftag.kernels.compiler", "crftag.kernels.lowering"}
+    assert importers("numba") == {"crftag.kernels.jit.compiler", "crftag.kernels.jit.lowering"}
     assert all(module.startswith("crftag.cli.") for module in importers("click") | importers("tqdm"))
     assert importers("sklearn") == {"crftag.sklearn"}
-    assert importers("distributed") == {"crftag.distributed"}
+    assert importers("distributed") == {"crftag.parallel.dask_workers"}
     assert importers("crftag.markov") == {"crftag.cli.network"}
     assert importers("crftag.cli") == {"crftag.__main__"}
     outside = {name.split(".")[0] for module in MODULES for name in imports(module)} - sys.stdlib_module_names
@@ -50,5 +82,5 @@ def test_packages_stay_in_their_corners():
 def test_kernels_import_only_kernels():
     """Otherwise the object code's key would miss a change to something that a kernel uses."""
     for module in MODULES:
-        if module.startswith("crftag.kernels.") and module != "crftag.kernels.objects":
+        if module.startswith("crftag.kernels.") and module != "crftag.kernels.jit.cache":
             assert all(name.startswith("crftag.kernels") for name in imports(module) if name.startswith("crftag"))

@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from crftag.reading import make_recipe
-from crftag.store.models import save_model
+from crftag.reading.settings import make_recipe
+from crftag.store.files import save_model
 from tests import naive
 
 CASES = pytest.mark.parametrize(("orders", "seed"), [(o, k) for o in (None, (1,), (0, 1, 2)) for k in range(4)])

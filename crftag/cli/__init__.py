@@ -1,0 +1,1 @@
+"""The commands, one a module. Only this package imports click and tqdm."""

@@ -6,9 +6,9 @@ from typing import Any, TypeVar
 
 import click
 
-from crftag import limits
-from crftag.files import check_not_model, check_stdout, start_of
-from crftag.options import Options, flag
+from crftag.base import limits
+from crftag.base.files import check_not_model, check_stdout, start_of
+from crftag.training.options import Options, flag
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 

@@ -1,6 +1,7 @@
 """Results to stdout, and messages and progress to stderr."""
 
 import errno
+import re
 import sys
 import threading
 from collections.abc import Iterable, Iterator
@@ -9,6 +10,20 @@ from pathlib import Path
 from typing import Any
 
 _bars: list[Any] = []  # The progress bar on the screen, if there is one.
+
+_ARGUMENT = re.compile(r'`([a-z][a-z0-9_]*)(?:="?([^`"]*)"?)?`')
+
+
+def as_flags(message: object) -> str:
+    """A library message, with each argument that it names spelt as the command line has it."""
+
+    def flag(argument: re.Match[str]) -> str:
+        name = "--" + argument[1].replace("_", "-")
+        if argument[2] in (None, "True"):
+            return name
+        return f"{name} {'false' if argument[2] == 'False' else argument[2]}"
+
+    return _ARGUMENT.sub(flag, str(message))
 
 
 def say(message: str) -> None:
@@ -31,16 +46,16 @@ def emit(pieces: Iterable[Any]) -> None:
 
 def announce_compiling(quiet: bool = False) -> None:
     """Arrange to say so, once, if this run has to compile kernels."""
-    from crftag.kernels import objects
+    from crftag.kernels.jit import cache
 
     def announce(folder: Path, kept: bool) -> None:
-        objects.listeners.clear()
+        cache.listeners.clear()
         if kept:
             say("crftag: compiling kernels for this machine; this happens once")
         else:
             say(f"crftag: compiling kernels; {folder} is not writable, so set CRFTAG_CACHE_DIR to do this only once")
 
-    objects.listeners[:] = [] if quiet else [announce]
+    cache.listeners[:] = [] if quiet else [announce]
 
 
 @contextmanager

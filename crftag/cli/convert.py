@@ -2,9 +2,9 @@
 
 import click
 
+from crftag.base.errors import CrftagError
+from crftag.base.files import check_model_output, check_outputs
 from crftag.cli.console import announce_compiling
-from crftag.errors import CrftagError
-from crftag.files import check_model_output, check_outputs
 
 
 @click.command("convert")
@@ -23,7 +23,7 @@ def command(to: str | None, source: str, target: str) -> None:
       crftag convert --to mallet model.crf model.mallet
     """
     check_outputs([target], [source])
-    from crftag.store.models import load_with_format, save_model
+    from crftag.store.files import load_with_format, save_model
 
     announce_compiling()
     model, found = load_with_format(source)

@@ -6,11 +6,11 @@ from typing import Any
 
 import click
 
+from crftag.base.files import check_outputs, check_report_output, replacing
 from crftag.cli import common
 from crftag.cli.console import announce_compiling, emit
 from crftag.cli.inputs import format_options
 from crftag.cli.loading import model_for_input
-from crftag.files import check_outputs, check_report_output, replacing
 
 
 @click.command("eval")
@@ -51,13 +51,13 @@ def command(
     """
     check_outputs([html], [model_file, *files])
     check_report_output(html, ".html", b"<")
+    from crftag.base.terminal import encoded
     from crftag.evaluation import report
     from crftag.evaluation.evaluator import evaluate_files
     from crftag.evaluation.sources import FromColumns
     from crftag.evaluation.summary import summary
     from crftag.formats.source import display_name
-    from crftag.tables import encoded
-    from crftag.workers import Workers
+    from crftag.parallel.workers import Workers
 
     announce_compiling()
     with Workers(threads) as workers:

@@ -5,11 +5,11 @@ from typing import Any
 
 import click
 
+from crftag.base.files import check_stdout
 from crftag.cli import common
 from crftag.cli.console import announce_compiling, emit, say
 from crftag.cli.inputs import format_options
 from crftag.cli.loading import model_for_input
-from crftag.files import check_stdout
 
 
 @click.command("explain")
@@ -43,8 +43,8 @@ def command(
       crftag explain -m model.crf --line 12 test.txt
     """
     check_stdout([file])
-    from crftag.explain.files import explain_file
-    from crftag.tables import encoded
+    from crftag.base.terminal import encoded
+    from crftag.explain.select import explain_file
 
     announce_compiling()
     found = None

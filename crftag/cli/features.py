@@ -4,9 +4,9 @@ from typing import Any
 
 import click
 
+from crftag.base.errors import OptionError
 from crftag.cli import common, inputs
 from crftag.cli.console import announce_compiling, emit
-from crftag.errors import OptionError
 
 
 @click.command("features")
@@ -38,10 +38,10 @@ def command(
     """
     if model_file and (template or features or lexicon):
         raise OptionError("a model has its own features; give either -m, or --features, --template and --lexicon")
-    from crftag.expanding import expand_files
-    from crftag.reading import make_recipe, reading_as
-    from crftag.store.models import load_model
-    from crftag.workers import Workers
+    from crftag.parallel.workers import Workers
+    from crftag.reading.export import expand_files
+    from crftag.reading.settings import make_recipe, reading_as
+    from crftag.store.files import load_model
 
     announce_compiling()
     if model_file:

@@ -24,9 +24,9 @@ def command(model_file: str | None, model_path: str | None, top: int, dump: bool
     path = model_file or model_path
     if not path or (model_file and model_path):
         raise click.UsageError("Name one model.")
-    from crftag import inspection
-    from crftag.store.models import load_model
-    from crftag.tables import encoded
+    from crftag.base.terminal import encoded
+    from crftag.explain import model as inspection
+    from crftag.store.files import load_model
 
     announce_compiling()
     model = load_model(path)

@@ -12,9 +12,9 @@ from typing import Any
 import click
 
 from crftag import __version__
-from crftag.cli.console import say
-from crftag.errors import CrftagError
-from crftag.files import discard_unfinished
+from crftag.base.errors import CrftagError
+from crftag.base.files import discard_unfinished
+from crftag.cli.console import as_flags, say
 
 COMMANDS = (
     "train",
@@ -66,7 +66,7 @@ def run(arguments: list[str] | None = None) -> int:
     status, message = 1, None
     try:
         with warnings.catch_warnings():
-            warnings.showwarning = lambda message, *_, **__: say(f"crftag: warning: {message}")
+            warnings.showwarning = lambda message, *_, **__: say(f"crftag: warning: {as_flags(message)}")
             status = group.main(arguments, "crftag", standalone_mode=False) or 0
         if sys.stdout:
             sys.stdout.flush()
@@ -80,7 +80,7 @@ def run(arguments: list[str] | None = None) -> int:
         hint = f" See '{context.command_path} --help'." if context else ""
         status, message = error.exit_code, " ".join(error.format_message().split()) + hint
     except CrftagError as error:
-        message = str(error)
+        message = as_flags(error)
     except BrokenPipeError:
         status = _PIPE_CLOSED
     except OSError as error:

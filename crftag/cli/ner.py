@@ -6,9 +6,9 @@ from contextlib import suppress
 
 import click
 
+from crftag.base.errors import InputError, ModelError
 from crftag.cli import common
-from crftag.cli.console import announce_compiling, emit, progress_bar, say
-from crftag.errors import InputError, ModelError
+from crftag.cli.console import announce_compiling, as_flags, emit, progress_bar, say
 
 
 def _total_bytes(files: list[str]) -> int | None:
@@ -63,12 +63,12 @@ def command(
       crftag ner --output text article.txt
       crftag ner -m model.crf reports/ > entities.jsonl
     """
-    from crftag.entities import bundled_model
-    from crftag.entity_output import EntityPrinter, Style
-    from crftag.executors import start_workers
-    from crftag.store.models import load_model
-    from crftag.text.documents import find_files, read_documents
-    from crftag.text.passages import make_passages
+    from crftag.ner.documents import find_files, read_documents
+    from crftag.ner.finder import bundled_model
+    from crftag.ner.output import EntityPrinter, EntityStyle
+    from crftag.ner.passages import make_passages
+    from crftag.parallel.start import start_workers
+    from crftag.store.files import load_model
 
     status = 0
 
@@ -77,12 +77,12 @@ def command(
         status = 1
         if error.file and not error.file.isprintable():  # Names found in a folder may hold control sequences.
             error.file = repr(error.file)
-        say(f"crftag: error: {error}")
+        say(f"crftag: error: {as_flags(error)}")
 
     announce_compiling(quiet)
     model = bundled_model() if model_file is None else load_model(model_file)
     files, terminal = find_files(paths, glob, skip), bool(sys.stdout and sys.stdout.isatty())
-    style = Style(output, split, min_confidence, len(files) > 1, terminal and not os.environ.get("NO_COLOR"))
+    style = EntityStyle(output, split, min_confidence, len(files) > 1, terminal and not os.environ.get("NO_COLOR"))
     try:
         printer = EntityPrinter(model, style)
     except ModelError as error:
@@ -96,7 +96,7 @@ def command(
             bar.reset(_total_bytes(files))
         emit([printer.head])
         if workers.remote:
-            from crftag.remote import print_entities
+            from crftag.ner.cluster import print_entities
 
             results = print_entities(model, style, files, encoding, skip, workers)
         else:

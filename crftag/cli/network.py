@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from crftag.base.errors import InputError
+from crftag.base.files import check_outputs, replacing
 from crftag.cli import common
 from crftag.cli.console import announce_compiling, emit, say
-from crftag.errors import InputError
-from crftag.files import check_outputs, replacing
 
 if TYPE_CHECKING:
     from crftag.markov.network import Network

@@ -6,12 +6,12 @@ from typing import Any
 
 import click
 
-from crftag import limits
+from crftag.base import limits
+from crftag.base.errors import CrftagWarning, OptionError
+from crftag.base.files import check_model_output, check_outputs
 from crftag.cli import common
 from crftag.cli.console import announce_compiling, emit, say
-from crftag.errors import CrftagWarning, OptionError
-from crftag.files import check_model_output, check_outputs
-from crftag.options import Options, flag
+from crftag.training.options import Options, flag
 
 _STRUCTURE = ("orders", "default_label", "forbidden", "allowed", "fully_connected")
 
@@ -32,7 +32,7 @@ class _MalletCommand(click.Command):
             raise OptionError(" ".join(error.format_message().split()) + f" See '{ctx.command_path} --help'.") from None
 
     def _configured(self, ctx: click.Context, path: str) -> list[str]:
-        from crftag.simpletagger.config import read_properties
+        from crftag.java.properties import read_properties
 
         try:
             settings = read_properties(path)
@@ -94,7 +94,7 @@ def command(files: tuple[str, ...], train: bool, prefix_code: str | None, thread
         raise OptionError("there is no model to load; give --model-file, or --train true to make one")
     if not 0 <= given["training_proportion"] <= 1:
         raise OptionError("--training-proportion must be from 0 to 1")
-    from crftag.workers import Workers
+    from crftag.parallel.workers import Workers
 
     announce_compiling()
     with Workers(threads) as workers:
@@ -105,7 +105,7 @@ def _apply(files: tuple[str, ...], given: dict[str, Any], workers: Any) -> None:
     from dataclasses import replace
 
     from crftag.simpletagger import input, output
-    from crftag.store.models import load_model
+    from crftag.store.files import load_model
 
     model = load_model(given["model_file"])
     model = replace(model, recipe=input.as_mallet(model.recipe))
@@ -135,13 +135,13 @@ def _options(given: dict[str, Any]) -> Options:
 
 
 def _train(files: tuple[str, ...], given: dict[str, Any], workers: Any) -> None:
-    from crftag.alphabet import Alphabet
-    from crftag.recipe import Recipe
+    from crftag.containers.alphabet import Alphabet
+    from crftag.features.recipe import Recipe
     from crftag.simpletagger import input
     from crftag.simpletagger.evaluators import evaluator
     from crftag.simpletagger.training import Session, save
-    from crftag.store.mallet_reader import needs_mallet_splitting
-    from crftag.store.models import load_with_format
+    from crftag.store.files import load_with_format
+    from crftag.store.mallet.reader import needs_mallet_splitting
 
     options, model_file = _options(given), given["model_file"]
     report = None if given["test"] is None else evaluator(given["test"])

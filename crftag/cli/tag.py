@@ -56,15 +56,15 @@ def command(
       crftag tag -m model.crf test.txt > labels.txt
       crftag tag -m model.crf --output jsonl --n-best 3 test.txt
     """
-    from crftag.executors import start_workers
     from crftag.formats.source import read_blocks
-    from crftag.tagging import BlockTagger, Style
+    from crftag.parallel.start import start_workers
+    from crftag.prediction.output import BlockTagger, TagStyle
 
     announce_compiling()
-    style, model = Style(**settings), model_for_input(model_file, format, token_column, label_column)
+    style, model = TagStyle(**settings), model_for_input(model_file, format, token_column, label_column)
     with start_workers(threads, scheduler) as workers:
         if workers.remote:
-            from crftag.remote import tag_files
+            from crftag.prediction.cluster import tag_files
 
             emit(tag_files(model, style, files, encoding, workers))
         else:

@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from crftag.base.files import check_model_output, check_outputs, check_report_output, replacing
 from crftag.cli import common, inputs
 from crftag.cli.console import announce_compiling, progress_bar, say
-from crftag.files import check_model_output, check_outputs, check_report_output, replacing
-from crftag.progress import Listener, Progress
+from crftag.training.progress import Listener, Progress
 
 if TYPE_CHECKING:
-    from crftag.model import Model
+    from crftag.crf.model import Model
 
 
 @contextmanager
@@ -86,9 +86,9 @@ def command(
     check_outputs([report], [init])
     check_model_output(model_file)
     check_report_output(report, ".json", b"{")
-    from crftag.executors import start_workers
-    from crftag.store.models import load_model, save_model
-    from crftag.training import Training
+    from crftag.parallel.start import start_workers
+    from crftag.store.files import load_model, save_model
+    from crftag.training.run import Training
 
     announce_compiling(quiet)
     with start_workers(threads, scheduler) as workers:

@@ -5,11 +5,11 @@ from typing import Any
 
 import click
 
+from crftag.base.files import check_model_output, check_outputs
 from crftag.cli import common, inputs
 from crftag.cli.console import announce_compiling, emit, progress_bar, say
 from crftag.cli.train import figures_of, showing_progress, summary
-from crftag.files import check_model_output, check_outputs
-from crftag.options import Options
+from crftag.training.options import Options
 
 
 def _variances(_: object, __: object, text: str) -> list[float]:
@@ -58,10 +58,10 @@ def command(
     """
     check_outputs([model_file], [*files, settings["template"], *settings["lexicon"]])
     check_model_output(model_file)
-    from crftag.store.models import save_model
-    from crftag.trainers.tuning import cross_validate
-    from crftag.training import Training
-    from crftag.workers import Workers
+    from crftag.parallel.workers import Workers
+    from crftag.store.files import save_model
+    from crftag.training.run import Training
+    from crftag.training.tuning import cross_validate
 
     announce_compiling(quiet)
     with Workers(threads) as workers:

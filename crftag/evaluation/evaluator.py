@@ -7,20 +7,20 @@ from typing import Any
 
 import numpy as np
 
-from crftag import limits
-from crftag.alphabet import Alphabet
-from crftag.errors import CrftagWarning, InputError, quote
+from crftag.base import limits
+from crftag.base.errors import CrftagWarning, InputError, quote
+from crftag.base.files import StrPath
+from crftag.containers.alphabet import Alphabet
+from crftag.containers.strings import take, unpack
+from crftag.crf.model import Model
 from crftag.evaluation.mistakes import Bin, Calibration, Mistake, place_of
 from crftag.evaluation.scores import Scores
 from crftag.evaluation.sources import Compared, FromColumns, FromModel
 from crftag.evaluation.tally import Tally
-from crftag.files import StrPath
 from crftag.formats.rows import Rows
 from crftag.formats.source import display_name, read_blocks
 from crftag.kernels.arrays import Ints, Longs, offsets_of
-from crftag.model import Model
-from crftag.strings import take, unpack
-from crftag.workers import Workers
+from crftag.parallel.workers import Workers
 
 _BATCH = 1 << 17
 """Tokens that are counted together: enough to show which scheme the labels follow, and whether they are labels."""

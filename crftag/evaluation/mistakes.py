@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from crftag.base.terminal import clipped, printable
+from crftag.containers.strings import take, unpack
 from crftag.formats.rows import Rows
 from crftag.kernels.arrays import Doubles, Flags, Floats
-from crftag.kernels.strings import Strings
-from crftag.strings import take, unpack
-from crftag.tables import clipped, printable
+from crftag.kernels.text.interning import Strings
 
 _CONTEXT = 4
 _BINS = 10

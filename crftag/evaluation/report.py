@@ -5,11 +5,11 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
+from crftag.base.terminal import clipped
 from crftag.evaluation import summary
 from crftag.evaluation.evaluator import Evaluation
 from crftag.evaluation.mistakes import Bin, Mistake
 from crftag.evaluation.scores import Scores
-from crftag.tables import clipped
 
 MISTAKES = 1000
 """How many mistakes a report lists."""

@@ -5,19 +5,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crftag.alphabet import Alphabet
-from crftag.errors import OptionError
+from crftag.base.errors import OptionError
+from crftag.containers.alphabet import Alphabet
+from crftag.containers.strings import pack, take
+from crftag.crf.decoder import Decoder
+from crftag.crf.model import Model
 from crftag.formats import conll
 from crftag.formats.rows import Rows, cut, starting_with
 from crftag.formats.source import Block
-from crftag.inference import Decoder
 from crftag.kernels.arrays import Floats
-from crftag.kernels.scan import RUNS
-from crftag.kernels.strings import Strings
-from crftag.model import Model
-from crftag.predictions import predict
-from crftag.reading import Reader
-from crftag.strings import pack, take
+from crftag.kernels.text.interning import Strings
+from crftag.kernels.text.scan import RUNS
+from crftag.prediction.pipeline import predict
+from crftag.reading.reader import Reader
 
 
 class Compared(NamedTuple):

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from crftag.containers.spans import Scheme, Spans
 from crftag.kernels.arrays import Flags, Ints, Longs
-from crftag.spans import Scheme, Spans
 
 
 class Runs:

@@ -1,8 +1,8 @@
 """An evaluation as tables of text."""
 
+from crftag.base.terminal import table, wrapped
 from crftag.evaluation.evaluator import Evaluation
 from crftag.evaluation.scores import Rates, Scores
-from crftag.tables import table, wrapped
 
 _CONFUSIONS = 10
 

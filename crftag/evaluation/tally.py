@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from crftag.errors import OptionError
+from crftag.base.errors import OptionError
+from crftag.containers.spans import Scheme, Spans
 from crftag.evaluation.scores import BY_LABEL, Counts, Scores
 from crftag.evaluation.strict import Runs
 from crftag.kernels.arrays import Ints, Longs
-from crftag.spans import Scheme, Spans
 
 SCHEMES = {"IOB1": "IOB", "IOB2": "IOB", "IOE1": "IOE", "IOE2": "IOE", "IOBES": "IOBES", "BILOU": "IOBES"}
 """The roles that labels may have in each scheme."""

@@ -7,17 +7,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from crftag.conjunctions import conjoin
-from crftag.corpus import sequence_range
+from crftag.base.terminal import WIDTH, clipped, table
+from crftag.containers.corpus import sequence_range
+from crftag.containers.strings import take, unpack
+from crftag.crf.decoder import Decoder
+from crftag.crf.masks import make_masks
 from crftag.evaluation.mistakes import Place, place_of
+from crftag.features.conjunctions import conjoin
 from crftag.formats.rows import Rows
-from crftag.inference import Decoder
 from crftag.kernels.arrays import Doubles, Flags, Ints, ranges
-from crftag.kernels.scores import Tokens
-from crftag.masks import make_masks
-from crftag.predictions import predict
-from crftag.strings import take, unpack
-from crftag.tables import WIDTH, clipped, table
+from crftag.kernels.crf.scores import Tokens
+from crftag.prediction.pipeline import predict
 
 REACH = 100
 """How many tokens on either side the rival path may change, which keeps the work linear in a long sequence."""

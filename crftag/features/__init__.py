@@ -1,0 +1,1 @@
+"""Rows of fields to feature numbers: recipes, templates and lexicons."""

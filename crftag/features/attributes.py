@@ -5,14 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crftag.alphabet import Alphabet
+from crftag.containers.alphabet import Alphabet
+from crftag.containers.strings import pack, take
 from crftag.features.lexicons import Lexicon
-from crftag.features.patterns import compile_pattern
 from crftag.features.templates import Attribute
 from crftag.features.vocabulary import Vocabulary
+from crftag.features.wapiti_regex import compile_pattern
 from crftag.kernels.arrays import Ints, Longs
-from crftag.kernels.strings import Strings
-from crftag.strings import pack, take
+from crftag.kernels.text.interning import Strings
 
 Layer = tuple[Lexicon, int]
 

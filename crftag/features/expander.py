@@ -4,19 +4,19 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 
 import numpy as np
 
-from crftag import limits
-from crftag.alphabet import Alphabet
-from crftag.corpus import NO_VALUES, binary_tokens
-from crftag.errors import LimitError
+from crftag.base import limits
+from crftag.base.errors import LimitError
+from crftag.containers.alphabet import Alphabet
+from crftag.containers.corpus import NO_VALUES, binary_tokens
+from crftag.containers.strings import pack, take
 from crftag.features.attributes import values_of
 from crftag.features.lexicons import Lexicon
 from crftag.features.templates import Macro, Rule
-from crftag.kernels import expand
-from crftag.kernels.arrays import Longs, Offsets, offsets_of
-from crftag.kernels.expand import OUTSIDE, Sheet
-from crftag.kernels.scores import Tokens
-from crftag.kernels.strings import PADDING, Strings
-from crftag.strings import pack, take
+from crftag.kernels.arrays import Longs, UInts, offsets_of
+from crftag.kernels.crf.scores import Tokens
+from crftag.kernels.text import expand
+from crftag.kernels.text.expand import OUTSIDE, RuleTable
+from crftag.kernels.text.interning import PADDING, Strings
 
 _REACH = OUTSIDE // 2
 _DISTANCES = [distance for distance in range(-_REACH, _REACH + 1) if distance]
@@ -54,7 +54,7 @@ def _is_near(macro: Macro) -> bool:
     return not macro.absolute and abs(macro.row) <= _REACH
 
 
-def _far_values(macro: Macro, row: Offsets, places: Offsets, sequence_starts: Longs) -> Offsets:
+def _far_values(macro: Macro, row: UInts, places: UInts, sequence_starts: Longs) -> UInts:
     """Each token's value of a macro that is no fixed step along its attribute's row."""
     lengths = np.diff(sequence_starts)
     firsts, lasts = sequence_starts[:-1].repeat(lengths), sequence_starts[1:].repeat(lengths) - 1
@@ -101,7 +101,7 @@ class Expander:
         )
         self._rivals = _longs([r - next(rivals) for r, rivals in enumerate(alike)])
 
-    def _sheet(self, column: Callable[[int], Strings], sequence_starts: Longs) -> Sheet:
+    def _sheet(self, column: Callable[[int], Strings], sequence_starts: Longs) -> RuleTable:
         margin, n_sequences = self._margin, len(sequence_starts) - 1
         shifts = margin + 2 * margin * np.arange(n_sequences)
         places = (np.arange(sequence_starts[-1]) + shifts.repeat(np.diff(sequence_starts))).astype(np.uint32)
@@ -121,7 +121,7 @@ class Expander:
             cells[k, places] = _far_values(macro, cells[self._attributes[macro.attribute]], places, sequence_starts)
         text_starts = offsets_of(_longs([len(strings.starts) for strings in texts]))[1:]
         reads, n_macros = self._rows * len(blank) + self._steps, len(self._macro_attributes)
-        return Sheet(
+        return RuleTable(
             cells=cells.ravel(),
             places=places,
             texts=_joined(texts),
@@ -136,7 +136,7 @@ class Expander:
             ends=np.empty_like(self._twins),
         )
 
-    def _names(self, sheet: Sheet) -> Strings:
+    def _names(self, sheet: RuleTable) -> Strings:
         """The name of each distinct result."""
         n_tokens = len(sheet.places)
         users = np.empty(len(sheet.ends) * (n_tokens + OUTSIDE + 2), np.uint32)

@@ -10,15 +10,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from crftag.alphabet import Alphabet
-from crftag.errors import InputError, LimitError
+from crftag.base.errors import InputError, LimitError
+from crftag.base.files import StrPath
+from crftag.containers.alphabet import Alphabet
+from crftag.containers.strings import pack
 from crftag.features.vocabulary import Vocabulary
-from crftag.files import StrPath
 from crftag.formats.source import display_name, read_text
 from crftag.kernels.arrays import Ints, Longs, offsets_of
-from crftag.kernels.strings import Strings
-from crftag.kernels.words import PHRASE_WORDS, Trie, find_phrases
-from crftag.strings import pack
+from crftag.kernels.text.interning import Strings
+from crftag.kernels.text.matching import PHRASE_WORDS, Trie, find_phrases
 
 Tables = Mapping[str, NDArray[Any]]
 Phrase = tuple[str, ...]

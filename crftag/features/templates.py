@@ -6,8 +6,8 @@ from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
-from crftag.errors import InputError, LimitError, quote
-from crftag.features.patterns import compile_pattern
+from crftag.base.errors import InputError, LimitError, quote
+from crftag.features.wapiti_regex import compile_pattern
 
 MOST_RULES = 2_000
 MOST_MACROS = 32  # In one rule.

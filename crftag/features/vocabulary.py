@@ -5,40 +5,43 @@ from functools import cached_property
 
 import numpy as np
 
-from crftag.alphabet import Alphabet
-from crftag.features import patterns
-from crftag.kernels.arrays import Longs, Offsets, offsets_of
-from crftag.kernels.strings import Strings
-from crftag.kernels.words import Pattern, match
-from crftag.strings import Text
+from crftag.containers.alphabet import Alphabet
+from crftag.containers.strings import Text
+from crftag.features import wapiti_regex
+from crftag.kernels.arrays import Longs, UInts, offsets_of
+from crftag.kernels.text.interning import Strings
+from crftag.kernels.text.matching import Pattern, match
 
 _CATEGORIES = {
-    "Lu": patterns.UPPER,
-    "Lt": patterns.UPPER,
-    "Ll": patterns.LOWER,
-    "L": patterns.CASELESS,
-    "M": patterns.CASELESS,
-    "Nd": patterns.DIGIT,
-    "P": patterns.PUNCTUATION,
-    "S": patterns.PUNCTUATION,
+    "Lu": wapiti_regex.UPPER,
+    "Lt": wapiti_regex.UPPER,
+    "Ll": wapiti_regex.LOWER,
+    "L": wapiti_regex.CASELESS,
+    "M": wapiti_regex.CASELESS,
+    "Nd": wapiti_regex.DIGIT,
+    "P": wapiti_regex.PUNCTUATION,
+    "S": wapiti_regex.PUNCTUATION,
 }
-_SHAPES = {patterns.UPPER: "X", patterns.LOWER: "x", patterns.CASELESS: "a", patterns.DIGIT: "d"}
+_SHAPES = {wapiti_regex.UPPER: "X", wapiti_regex.LOWER: "x", wapiti_regex.CASELESS: "a", wapiti_regex.DIGIT: "d"}
 
 # By code point, filled as characters are met. Threads can only write the same values, and write the kind last.
 _kinds = np.zeros(0x110000, np.uint8)
 _lower, _shape = np.zeros((2, 0x110000), np.uint32)
 
 
-def _learn(codes: Offsets) -> None:
+def _learn(codes: UInts) -> None:
     for code in set(codes.tolist()):
         character = chr(code)
-        category, other = unicodedata.category(character), patterns.SPACE if character.isspace() else patterns.OTHER
+        category, other = (
+            unicodedata.category(character),
+            wapiti_regex.SPACE if character.isspace() else wapiti_regex.OTHER,
+        )
         kind = _CATEGORIES.get(category) or _CATEGORIES.get(category[0], other)
         _lower[code], _shape[code] = ord(character.lower()[0]), ord(_SHAPES.get(kind, character))
         _kinds[code] = kind
 
 
-def _text(codes: Offsets) -> Text:
+def _text(codes: UInts) -> Text:
     """The text of some code points. A feature's name holds no space, so `_` stands for one."""
     return Text(str(np.where(codes <= ord(" "), ord("_"), codes).data, "utf-32-le"))
 

@@ -5,12 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from crftag.containers.strings import take, unpack
 from crftag.formats.rows import Rows, cut, cut_at_tabs, holding, starting_with
 from crftag.formats.source import Block
 from crftag.kernels.arrays import Flags, Longs, offsets_of, ranges
-from crftag.kernels.scan import RUNS
-from crftag.kernels.strings import Strings
-from crftag.strings import take, unpack
+from crftag.kernels.text.interning import Strings
+from crftag.kernels.text.scan import RUNS
 
 SPAN_LABEL = re.compile(r"O|[BIESLU]-\S+")
 

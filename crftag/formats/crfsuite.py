@@ -4,14 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from crftag import limits
-from crftag.alphabet import Alphabet
-from crftag.errors import quote
+from crftag.base import limits
+from crftag.base.errors import quote
+from crftag.containers.alphabet import Alphabet
+from crftag.containers.strings import take, unpack
 from crftag.formats.rows import Rows, cut_at_tabs, holding
 from crftag.formats.source import Block
-from crftag.kernels.attributes import split_values
-from crftag.kernels.strings import Strings
-from crftag.strings import take, unpack
+from crftag.kernels.text.crfsuite_values import split_values
+from crftag.kernels.text.interning import Strings
 
 
 def parse(block: Block, labelled: bool, features: Alphabet) -> Rows:

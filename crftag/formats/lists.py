@@ -13,13 +13,13 @@ from typing import Any
 
 import numpy as np
 
-from crftag import limits
-from crftag.errors import InputError, quote
+from crftag.base import limits
+from crftag.base.errors import InputError, quote
+from crftag.containers.strings import buffer, pack
 from crftag.formats.rows import Rows
 from crftag.kernels.arrays import Bytes, Floats, Longs
-from crftag.kernels.marshalled import NO_ROOM, read_tokens
-from crftag.kernels.strings import Strings
-from crftag.strings import buffer, pack
+from crftag.kernels.text.interning import Strings
+from crftag.kernels.text.marshalled import NO_ROOM, read_tokens
 
 Token = str | Iterable[str] | Mapping[str, Any]
 NAME = "<lists>"
@@ -98,7 +98,7 @@ def as_lists(sequences: Iterable[Any], what: str) -> list[Any]:
         listed = list(sequences)
         if all(type(s) is list or (isinstance(s, Iterable) and not isinstance(s, (str, Mapping))) for s in listed):
             return [sequence if type(sequence) is list else list(sequence) for sequence in listed]
-    raise InputError(f"a sequence must be a list of {what}; for raw text, use `entities`")
+    raise InputError(f"a sequence must be a list of {what}; for raw text, use Tagger.entities")
 
 
 def rows_of(sequences: list[Any], labels: list[Any] | None = None, first: int = 0) -> Rows:

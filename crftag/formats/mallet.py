@@ -6,7 +6,7 @@ import numpy as np
 
 from crftag.formats.rows import Rows, cut, holding
 from crftag.formats.source import Block
-from crftag.kernels.scan import SPACE, SPACES, TAB
+from crftag.kernels.text.scan import SPACE, SPACES, TAB
 
 
 def parse(block: Block, labelled: bool, keep_tabs: bool) -> Rows:

@@ -5,13 +5,13 @@ from functools import cached_property
 
 import numpy as np
 
-from crftag import limits
-from crftag.errors import InputError
+from crftag.base import limits
+from crftag.base.errors import InputError
+from crftag.containers.strings import take
 from crftag.formats.source import Block, check_text, long_line
 from crftag.kernels.arrays import Flags, Floats, Longs, offsets_of
-from crftag.kernels.scan import SPACE, TABS, Cuts, count_below, count_lines, find_byte, scan, trim
-from crftag.kernels.strings import Strings
-from crftag.strings import take
+from crftag.kernels.text.interning import Strings
+from crftag.kernels.text.scan import SPACE, TABS, Cuts, count_below, count_lines, find_byte, scan, trim
 
 
 def _flags_before(flags: Flags) -> Longs:

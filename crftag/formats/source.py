@@ -10,12 +10,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from crftag import limits
-from crftag.errors import InputError, LimitError, OptionError
-from crftag.files import StrPath
+from crftag.base import limits
+from crftag.base.errors import InputError, LimitError, OptionError
+from crftag.base.files import StrPath
 from crftag.kernels.arrays import Bytes
-from crftag.kernels.scan import CR, LF, count_lines, last_break
-from crftag.kernels.strings import PADDING
+from crftag.kernels.text.interning import PADDING
+from crftag.kernels.text.scan import CR, LF, count_lines, last_break
 
 STDIN = "-"
 BLOCK = 1 << 21

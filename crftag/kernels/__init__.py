@@ -1,0 +1,1 @@
+"""Every loop over tokens or weights, as Numba functions on flat arrays."""

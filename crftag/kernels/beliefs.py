@@ -9,7 +9,7 @@ import math
 from typing import NamedTuple
 
 from crftag.kernels.arrays import Doubles, Longs
-from crftag.kernels.jit import inline, kernel
+from crftag.kernels.jit.decorators import inline, kernel
 
 _FLOOR = -1e6  # Zeros on a loop can push a message down for ever.
 

@@ -1,0 +1,1 @@
+"""Markov networks of any shape. Only the `network` command uses them."""

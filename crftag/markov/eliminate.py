@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from crftag import limits
+from crftag.base import limits
 from crftag.kernels.arrays import Doubles, Longs
 from crftag.markov.graph import min_fill
 from crftag.markov.network import UNOBSERVED, Evidence, Network, impossible

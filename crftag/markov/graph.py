@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import combinations
 
-from crftag.errors import OptionError
+from crftag.base.errors import OptionError
 from crftag.markov.network import Network
 
 

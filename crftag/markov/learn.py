@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crftag import limits
-from crftag.errors import OptionError
+from crftag.base import limits
+from crftag.base.errors import OptionError
 from crftag.kernels.arrays import Doubles, Floats, Longs
 from crftag.markov.eliminate import Plan
 from crftag.markov.network import UNOBSERVED, Network
@@ -15,8 +15,8 @@ from crftag.markov.samples import Samples
 from crftag.optimise.cg import conjugate_gradient
 from crftag.optimise.lbfgs import lbfgs
 from crftag.optimise.space import Space
-from crftag.progress import converged
-from crftag.workers import Workers
+from crftag.optimise.stopping import converged
+from crftag.parallel.workers import Workers
 
 ITERATIONS = 1000
 OPTIMISERS = {"lbfgs": lbfgs, "cg": conjugate_gradient}

@@ -10,7 +10,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from crftag.errors import InputError, ModelError, OptionError, quote
+from crftag.base.errors import InputError, ModelError, OptionError, quote
 from crftag.kernels.arrays import Doubles, Longs, offsets_of
 
 UNOBSERVED = -1

@@ -4,8 +4,8 @@ from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 
-from crftag import limits
-from crftag.errors import InputError
+from crftag.base import limits
+from crftag.base.errors import InputError
 from crftag.kernels import beliefs
 from crftag.kernels.arrays import Doubles, Longs, offsets_of, ranges
 from crftag.markov.network import UNOBSERVED, Evidence, Network, impossible

@@ -11,9 +11,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crftag import limits
-from crftag.errors import CrftagWarning, InputError, quote
-from crftag.files import StrPath
+from crftag.base import limits
+from crftag.base.errors import CrftagWarning, InputError, quote
+from crftag.base.files import StrPath
 from crftag.formats.source import display_name
 from crftag.kernels.arrays import Doubles, Longs
 from crftag.markov.network import UNOBSERVED, Network

@@ -9,9 +9,9 @@ from itertools import chain, islice
 
 import numpy as np
 
-from crftag import limits
-from crftag.errors import CrftagWarning, InputError, ModelError, quote
-from crftag.files import StrPath
+from crftag.base import limits
+from crftag.base.errors import CrftagWarning, InputError, ModelError, quote
+from crftag.base.files import StrPath
 from crftag.formats.source import check_text, display_name, read_blocks
 from crftag.kernels.arrays import Doubles, Longs, offsets_of
 from crftag.markov.graph import find_children

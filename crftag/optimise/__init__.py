@@ -1,0 +1,1 @@
+"""Minimise a function of a vector. Nothing here knows of a CRF."""

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from crftag.kernels.arrays import Floats
-from crftag.kernels.vectors import advance, combine
+from crftag.kernels.descent import advance, combine
 from crftag.optimise.search import Search
 from crftag.optimise.space import Function, Space
 

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from crftag.kernels.arrays import Doubles, Floats, aligned
-from crftag.kernels.vectors import combine, keep_descent, pseudo_gradient, remember
+from crftag.kernels.descent import combine, keep_descent, pseudo_gradient, remember
 from crftag.optimise.search import Search
 from crftag.optimise.space import Function, Space
 

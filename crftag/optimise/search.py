@@ -3,7 +3,7 @@
 import math
 
 from crftag.kernels.arrays import Floats
-from crftag.kernels.vectors import advance, keep_orthant
+from crftag.kernels.descent import advance, keep_orthant
 from crftag.optimise.space import Function, Space
 
 _SUFFICIENT = 1e-4

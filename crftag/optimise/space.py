@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from crftag.kernels.arrays import Doubles, Floats, aligned
-from crftag.kernels.vectors import PIECE, dot
-from crftag.workers import Workers
+from crftag.kernels.descent import PIECE, dot
+from crftag.parallel.workers import Workers
 
 Function = Callable[[Floats, Floats], float]
 """Takes a point, writes the gradient there into its second argument, and returns the value."""

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crftag.corpus import Corpus
-from crftag.errors import OptionError, quote
+from crftag.base.errors import OptionError, quote
+from crftag.containers.corpus import Corpus
 from crftag.kernels.arrays import Ints, Longs
 
 

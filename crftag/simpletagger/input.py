@@ -7,14 +7,15 @@ from itertools import chain
 
 import numpy as np
 
-from crftag.alphabet import Alphabet
-from crftag.corpus import Corpus
-from crftag.errors import InputError
+from crftag.base.errors import InputError
+from crftag.containers.alphabet import Alphabet
+from crftag.containers.corpus import Corpus
+from crftag.features.recipe import Recipe
 from crftag.formats.source import Block, display_name, read_blocks
-from crftag.kernels.scan import SPACE, TAB
-from crftag.reading import Reader, gather
-from crftag.recipe import Recipe
-from crftag.workers import Workers
+from crftag.java.random import java_shuffle
+from crftag.kernels.text.scan import SPACE, TAB
+from crftag.parallel.workers import Workers
+from crftag.reading.reader import Reader, gather
 
 _SPACE_BEFORE_FIELD = re.compile(rb" [\t\v\f]*+\S")
 _TAB_BEFORE_FIELD = re.compile(rb"\t[ \v\f]*+\S")
@@ -63,21 +64,6 @@ def read_labelled(path: str, encoding: str, recipe: Recipe, features: Alphabet, 
     except InputError as error:
         error.file = error.file or display_name(path)
         raise
-
-
-def java_shuffle(count: int, seed: int) -> list[int]:
-    """`range(count)` as `Collections.shuffle` orders it with `new Random(seed)`."""
-    multiplier, mask = 0x5DEECE66D, (1 << 48) - 1
-    state, order = (seed ^ multiplier) & mask, list(range(count))
-    for bound in range(count, 1, -1):
-        while True:
-            state = (state * multiplier + 11) & mask
-            draw = state >> 17
-            if draw - draw % bound + bound <= 1 << 31:
-                break
-        other = draw % bound if bound & (bound - 1) else bound * draw >> 31
-        order[bound - 1], order[other] = order[other], order[bound - 1]
-    return order
 
 
 def split(corpus: Corpus, proportion: float, seed: int) -> tuple[Corpus, Corpus]:

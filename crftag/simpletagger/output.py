@@ -4,20 +4,20 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from crftag import limits
-from crftag.alphabet import Alphabet
-from crftag.corpus import Corpus, even_ranges, sequence_range
+from crftag.base import limits
+from crftag.containers.alphabet import Alphabet
+from crftag.containers.corpus import Corpus, even_ranges, sequence_range
+from crftag.containers.printing import line_ends, listed
+from crftag.containers.strings import interleave, pack, take
+from crftag.crf.decoder import Decoder, Paths
+from crftag.crf.model import Model
 from crftag.formats.rows import Rows
 from crftag.formats.source import Block
-from crftag.inference import Decoder, Paths
 from crftag.kernels.arrays import Bytes, Ints, Longs
-from crftag.kernels.strings import Strings
-from crftag.model import Model
-from crftag.printing import line_ends, listed
-from crftag.reading import Reader
-from crftag.store.mallet_writer import for_mallet_decoder
-from crftag.strings import interleave, pack, take
-from crftag.workers import Workers
+from crftag.kernels.text.interning import Strings
+from crftag.parallel.workers import Workers
+from crftag.reading.reader import Reader
+from crftag.store.mallet.writer import for_mallet_decoder
 
 _NO_PATH = "the model allows no labels for the sequence that starts here; train it with fewer restrictions"
 _TOKENS_PER_JOB = 8192

@@ -4,18 +4,18 @@ import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 
-from crftag.corpus import Corpus
-from crftag.errors import CrftagWarning, ModelError
-from crftag.files import replacing
-from crftag.model import Model
-from crftag.options import Options
-from crftag.progress import Progress
-from crftag.recipe import Recipe
+from crftag.base.errors import CrftagWarning, ModelError
+from crftag.base.files import replacing
+from crftag.containers.corpus import Corpus
+from crftag.crf.model import Model
+from crftag.features.recipe import Recipe
+from crftag.parallel.workers import Workers
 from crftag.simpletagger.evaluators import Evaluator, compare
 from crftag.simpletagger.output import predict, viterbi_text
-from crftag.store.models import save_model
-from crftag.trainers.fit import fit
-from crftag.workers import Workers
+from crftag.store.files import save_model
+from crftag.training.fit import fit
+from crftag.training.options import Options
+from crftag.training.progress import Progress
 
 _VITERBI_EVERY = 10
 

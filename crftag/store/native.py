@@ -9,14 +9,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from crftag import limits
-from crftag.alphabet import Alphabet
-from crftag.errors import CrftagError, ModelError
+from crftag.base import limits
+from crftag.base.errors import CrftagError, ModelError
+from crftag.containers.alphabet import Alphabet
+from crftag.crf.model import Model
+from crftag.crf.topology import Topology, check_size
+from crftag.features.recipe import Recipe
 from crftag.kernels.arrays import offsets_of
-from crftag.kernels.conjoin import WINDOW
-from crftag.model import Model
-from crftag.recipe import Recipe
-from crftag.topology import Topology, check_size
+from crftag.kernels.crf.conjoin import WINDOW
 
 MAGIC = b"\x89crftag\n"
 VERSION = 1

@@ -15,8 +15,8 @@ from places import gazetteer
 from teacher import label_treebank
 from vectors import Vectors, word_classes
 
-from crftag.entities import BUNDLED, Finder
-from crftag.store.models import load_model
+from crftag.ner.finder import BUNDLED, Finder
+from crftag.store.files import load_model
 
 TEMPLATE = Path(__file__).parent / "english.template"
 SETTINGS = ["--min-count", "3", "--gaussian-variance", "0.3", "--l1", "0.2", "--tolerance", "0.003"]

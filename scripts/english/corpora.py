@@ -8,7 +8,7 @@ from itertools import accumulate
 from pathlib import Path
 from typing import NamedTuple
 
-from crftag.text.tokenizer import END_OF_FILE, tokenize
+from crftag.ner.tokenizer import END_OF_FILE, tokenize
 
 Span = tuple[int, int, str]
 

@@ -1,0 +1,1 @@
+"""Errors, limits, safe file writing and text for a terminal."""

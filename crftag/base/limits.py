@@ -1,0 +1,58 @@
+"""The sizes past which crftag refuses a job, and the check on available memory."""
+
+import os
+import re
+from contextlib import suppress
+from pathlib import Path
+
+from crftag.base.errors import LimitError
+
+LINE_BYTES = 1 << 26
+SEQUENCE_BYTES = 1 << 30
+SEQUENCE_SCORES = 1 << 32  # Tokens times scores a token: positions in a lattice are 32-bit.
+LABELS = 2_000
+ORDER = 20
+TRANSITIONS = 1 << 22  # States times labels.
+FEATURES = 200_000_000
+FEATURE_BYTES = (1 << 32) - 64
+WEIGHTS = 1 << 30
+WEIGHT = 1e30  # The size of one weight: sums of many must stay finite in float32.
+VALUE = 1e12  # The size of a feature's value.
+N_BEST = 10_000
+THREADS = 1024
+
+_NEGLIGIBLE = 1 << 26
+
+
+def require_n_best(n: int) -> None:
+    if not 1 <= n <= N_BEST:
+        raise LimitError(f"--n-best must be from 1 to {N_BEST:,}")
+
+
+def _number(path: str, pattern: str, unit: int = 1) -> int | None:
+    with suppress(OSError):
+        if found := re.search(pattern, Path(path).read_text()):
+            return int(found[1]) * unit
+    return None
+
+
+def available_memory() -> int | None:
+    """Bytes that this process may still take, by the machine, its container and `ulimit -v`; None if unknown."""
+    room = [_number("/proc/meminfo", r"MemAvailable:\s+(\d+)", 1024)]
+    with suppress(AttributeError, ValueError, OSError):
+        room.append(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"))
+    for path, pattern, use in [
+        ("/sys/fs/cgroup/memory.max", r"(\d+)", "VmRSS"),
+        ("/proc/self/limits", r"Max address space\s+(\d+)", "VmSize"),
+    ]:
+        if cap := _number(path, pattern):
+            room.append(cap - (_number("/proc/self/status", use + r":\s+(\d+)", 1024) or 0))
+    return min((size for size in room if size is not None), default=None)
+
+
+def require_memory(size: float, job: str, remedy: str) -> None:
+    """Refuse `job` if its estimated `size` in bytes is not available."""
+    if size > _NEGLIGIBLE and (room := available_memory()) is not None and size > room:
+        raise LimitError(
+            f"{job} needs about {size / 2**20:,.0f} MiB of memory and {room / 2**20:,.0f} MiB is available; {remedy}"
+        )

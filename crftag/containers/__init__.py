@@ -1,0 +1,1 @@
+"""Strings, alphabets, corpora and spans as flat arrays."""

@@ -1,0 +1,1 @@
+"""The model, and the questions that its lattice answers."""

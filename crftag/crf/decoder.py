@@ -1,0 +1,90 @@
+"""Best paths, marginals and span probabilities under a model."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from crftag.base import limits
+from crftag.crf.masks import no_masks
+from crftag.crf.model import Model
+from crftag.crf.transition_layout import TransitionLayout, make_scratch
+from crftag.crf.weight_layout import make_design, place_all
+from crftag.features.conjunctions import conjoin
+from crftag.kernels.arrays import Doubles, Floats, Ints, Longs
+from crftag.kernels.crf import decode
+from crftag.kernels.crf.chain import Masks
+from crftag.kernels.crf.scores import Tokens
+from crftag.kernels.crf.viterbi import PathScratch
+
+
+class Paths(NamedTuple):
+    labels: Ints  # [rank, token]
+    scores: Doubles  # [sequence, rank]; -inf where the sequence has no such path.
+
+
+class Posteriors(NamedTuple):
+    marginals: Floats  # [token, label]
+    log_z: Doubles  # [sequence]; -inf where no path exists.
+
+
+def shortlist(n: int, mallet_ranking: bool = False) -> PathScratch:
+    """Scratch for finding `n` paths."""
+    return PathScratch(mallet_ranking, np.empty((n, 4)), np.empty((n, 3), np.int64))
+
+
+class Decoder:
+    """A model laid out for inference. Threads may share it."""
+
+    def __init__(self, model: Model, per_transition: bool = False) -> None:
+        self.model = model
+        plan = TransitionLayout(model.topology, model.sets, per_transition)
+        self.layout, self.weights = place_all(model.starts, plan.columns, plan.n_columns, model.feature_weights)
+        self.chain = plan.chain(model.biases, model.final)
+        self.free = no_masks(len(model.labels))
+
+    def lattices(self, tokens: Tokens) -> "Lattices":
+        return Lattices(self, tokens)
+
+
+class Lattices:
+    """Questions about some sequences, for one thread. With `masks`, only the paths that obey them exist."""
+
+    def __init__(self, decoder: Decoder, tokens: Tokens) -> None:
+        self._decoder, self._design = decoder, make_design(decoder.layout, conjoin(tokens, decoder.model.conjunctions))
+        self._starts = tokens.sequence_starts
+        self._n_sequences, self._n_tokens = len(self._starts) - 1, len(tokens.token_starts) - 1
+        self._longest = int((self._starts[1:] - self._starts[:-1]).max(initial=0))
+
+    def _batch(self, masks: Masks | None, sums: bool = True) -> decode.Batch:
+        decoder = self._decoder
+        work = make_scratch(decoder.chain, self._longest, sums)
+        return decode.Batch(decoder.chain, work, self._design, decoder.weights, masks or decoder.free, self._starts)
+
+    def best(self, n: int = 1, masks: Masks | None = None, mallet_ranking: bool = False) -> Paths:
+        """The `n` best distinct paths of each sequence, exactly, or as Mallet's decoder ranks them."""
+        limits.require_n_best(n)
+        limits.require_memory(12 * n * self._n_tokens, f"finding {n:,} paths", "lower --n-best")
+        paths = Paths(np.zeros((n, self._n_tokens), np.int32), np.full((self._n_sequences, n), -np.inf))
+        decode.decode(self._batch(masks, sums=False), shortlist(n, mallet_ranking), *paths)
+        return paths
+
+    def posteriors(self, masks: Masks | None = None) -> Posteriors:
+        batch = self._batch(masks)
+        result = Posteriors(np.empty((self._n_tokens, batch.chain.n_labels), np.float32), np.empty(self._n_sequences))
+        decode.posteriors(batch, *result)
+        return result
+
+    def window_probabilities(self, firsts: Longs, starts: Longs, windows: Masks) -> Doubles:
+        """For each window w, the probability that the tokens from `firsts[w]` on obey its run of `windows.choices`.
+
+        That run is `starts[w]` up to `starts[w + 1]`. `firsts` ascends, and no window may leave its sequence.
+        """
+        probabilities = np.empty(len(firsts))
+        decode.windows(self._batch(None), firsts, starts, windows, probabilities)
+        return probabilities
+
+    def likely_transitions(self) -> Ints:
+        """[token, 5]: the transitions whose posterior is at least 0.2, then -1. Needs a `per_transition` decoder."""
+        cells = np.full((self._n_tokens, 5), -1, np.int32)
+        decode.likely_cells(self._batch(None), cells)
+        return cells

@@ -1,0 +1,141 @@
+"""States, transitions and the weight sets that score them.
+
+A state is the last n labels, numbered as in `kernels.chain`. A weight set is a label n-gram: for order k, the label
+and the k before it. Sets are numbered order by order, then as numbers in base `n_labels`.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from crftag.base import limits
+from crftag.base.errors import LimitError, OptionError
+from crftag.kernels.arrays import Flags, Ints
+
+START = "<start>"
+
+
+def check_size(n_labels: int, orders: tuple[int, ...]) -> None:
+    """Refuse a topology past the limits, before any table is built."""
+    if n_labels > limits.LABELS:
+        raise LimitError(f"{n_labels:,} labels, and the limit is {limits.LABELS:,}; check the label column")
+    if orders[-1] > limits.ORDER or n_labels ** (orders[-1] + 1) > limits.TRANSITIONS:
+        raise LimitError(
+            f"order {orders[-1]} with {n_labels} labels is past the limit of order {limits.ORDER} and "
+            f"{limits.TRANSITIONS:,} transitions; lower --orders"
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Topology:
+    """The shape of a model.
+
+    Mallet's model starts in the state of all `start_label`, and has a bias and features on each of `orders`. The
+    default model has a start of its own (`start_label` is None), features on order 0 and a bias on order 1.
+    """
+
+    labels: tuple[str, ...]
+    orders: tuple[int, ...]
+    start_label: int | None
+    permitted: Flags  # [a, b]: a state may hold b right after a.
+    connected: Flags  # [a, b]: a transition emits b after a; within `permitted`. The last row is the start's.
+
+    def __post_init__(self) -> None:
+        check_size(len(self.labels), self.orders)
+        if self.start_label is not None and not self.states[self.start]:
+            name = self.labels[self.start_label]
+            raise OptionError(
+                f"order {self.history} starts in the state {name},{name}, which the patterns rule out; "
+                "permit that pair or choose another --default-label"
+            )
+
+    @property
+    def n_labels(self) -> int:
+        return len(self.labels)
+
+    @property
+    def history(self) -> int:
+        """How many labels a state remembers."""
+        return max(1, self.orders[-1])
+
+    @property
+    def n_states(self) -> int:
+        return int(self.n_labels**self.history)
+
+    @property
+    def n_blocks(self) -> int:
+        return self.n_states // self.n_labels
+
+    @property
+    def n_rows(self) -> int:
+        """States, and the start if it is not one of them."""
+        return self.n_states + (self.start_label is None)
+
+    @property
+    def start(self) -> int:
+        if self.start_label is None:
+            return self.n_states
+        return sum(self.start_label * self.n_labels**k for k in range(self.history))
+
+    @cached_property
+    def states(self) -> Flags:
+        """Which states exist."""
+        exists = np.ones(self.n_labels, bool)
+        for _ in range(self.history - 1):
+            exists = (exists.reshape(-1, self.n_labels, 1) & self.permitted).ravel()
+        return exists
+
+    @cached_property
+    def allowed(self) -> Flags:
+        """[row, label]: which transitions exist."""
+        allowed = self.states[:, None] & np.tile(self.connected[:-1], (self.n_blocks, 1))
+        return np.vstack([allowed, self.connected[-1]]) if self.start_label is None else allowed
+
+    @property
+    def set_orders(self) -> tuple[int, ...]:
+        """The orders that have weight sets, with or without features."""
+        return (0, 1) if self.start_label is None else self.orders
+
+    @cached_property
+    def set_offsets(self) -> list[int]:
+        """The first set of each of `set_orders`, then the number of sets."""
+        sizes = [(self.n_rows if k == self.history else self.n_labels**k) * self.n_labels for k in self.set_orders]
+        return [sum(sizes[:k]) for k in range(len(sizes) + 1)]
+
+    @property
+    def n_sets(self) -> int:
+        return self.set_offsets[-1]
+
+    @cached_property
+    def sets(self) -> Ints:
+        """[position in `set_orders`, row * n_labels + label]: the sets that each transition adds up."""
+        cells, offsets = np.arange(self.n_rows * self.n_labels, dtype=np.int32), self.set_offsets
+        return np.stack([first + cells % (stop - first) for first, stop in zip(offsets, offsets[1:])])  # noqa: RUF007
+
+    @property
+    def feature_sets(self) -> Ints:
+        """The rows of `sets` that may have features."""
+        return self.sets[[self.set_orders.index(k) for k in self.orders]]
+
+    @cached_property
+    def used(self) -> Flags:
+        """Which sets some transition uses."""
+        return np.bincount(self.sets[:, self.allowed.ravel()].ravel(), minlength=self.n_sets) > 0
+
+    @cached_property
+    def biased(self) -> Flags:
+        """Which sets have a bias to learn."""
+        return self.used & (np.arange(self.n_sets) >= (self.n_labels if self.start_label is None else 0))
+
+    def _digits(self, number: int, count: int) -> tuple[str, ...]:
+        if number >= self.n_labels**count:
+            return (START, *self._digits(number - self.n_labels**count, count - 1))
+        return tuple(self.labels[number // self.n_labels**k % self.n_labels] for k in reversed(range(count)))
+
+    def state_labels(self, row: int) -> tuple[str, ...]:
+        return self._digits(row, self.history)
+
+    def set_labels(self, number: int) -> tuple[str, ...]:
+        position = sum(number >= offset for offset in self.set_offsets[1:])
+        return self._digits(number - self.set_offsets[position], self.set_orders[position] + 1)

@@ -1,0 +1,25 @@
+"""Give tokens the features that a model's conjunctions add."""
+
+import numpy as np
+
+from crftag.containers.corpus import NO_VALUES
+from crftag.kernels.arrays import Ints
+from crftag.kernels.crf.conjoin import add_conjunctions
+from crftag.kernels.crf.scores import Tokens
+
+
+def conjoin(tokens: Tokens, conjunctions: Ints) -> Tokens:
+    """The tokens, each with feature c added for every sorted row (a, b, c) whose terms a and b hold there."""
+    if not len(conjunctions):
+        return tokens
+    first_rules = np.zeros(int(conjunctions[:, :2].max()) + 1, np.int32)
+    first_rules[conjunctions[::-1, 0]] = np.arange(len(conjunctions), 0, -1)
+
+    def fill(out: Tokens) -> Tokens:
+        add_conjunctions(tokens, conjunctions, first_rules, np.full(len(first_rules), -1, np.int64), out)
+        return out
+
+    sized = fill(Tokens(tokens.ids[:0], NO_VALUES, np.empty_like(tokens.token_starts), tokens.sequence_starts))
+    count = int(sized.token_starts[-1])
+    values = np.empty(count, np.float32) if len(tokens.values) else NO_VALUES
+    return fill(sized._replace(ids=np.empty(count, np.int32), values=values))

@@ -1,0 +1,1 @@
+"""What the JVM does: object streams, regular expressions, properties and shuffling."""

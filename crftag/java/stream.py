@@ -1,0 +1,83 @@
+"""The vocabulary of Java's serialisation format: tags, class descriptions and modified UTF-8."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from crftag.containers.strings import buffer, interleave, take
+from crftag.kernels.text.interning import Strings
+
+MAGIC = b"\xac\xed\x00\x05"
+
+NULL, REFERENCE, DESCRIPTION, OBJECT, STRING, ARRAY, CLASS, BLOCK, END = range(0x70, 0x79)
+LONG_BLOCK, LONG_STRING, ENUM = 0x7A, 0x7C, 0x7E
+FIRST_HANDLE = 0x7E0000
+
+WRITE_METHOD, SERIALIZABLE = 1, 2
+
+PRIMITIVES = {"B": "i1", "C": ">u2", "D": ">f8", "F": ">f4", "I": ">i4", "J": ">i8", "S": ">i2", "Z": "u1"}
+"""NumPy's type for each of Java's type codes."""
+
+
+class JavaClass(NamedTuple):
+    name: str
+    version: int = 1
+    flags: int = SERIALIZABLE
+    fields: tuple[tuple[str, str], ...] = ()  # Name and type, such as "I" or "Ljava/util/ArrayList;".
+    base: "JavaClass | None" = None
+
+    def lineage(self) -> list["JavaClass"]:
+        """This class and its bases, in the order of their data: the topmost first."""
+        return [*self.base.lineage(), self] if self.base else [self]
+
+
+def decode_text(data: bytes) -> str:
+    """Modified UTF-8 as text. Half a surrogate pair, which Java allows, becomes its escape."""
+    if data.isascii():
+        return data.decode()
+    halves = data.replace(b"\xc0\x80", b"\0").decode("utf-8", "surrogatepass")
+    text = halves.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "surrogatepass")
+    return text.encode(errors="backslashreplace").decode()
+
+
+def encode_text(text: str) -> bytes:
+    """Text as modified UTF-8: NUL takes two bytes, and an astral character is a pair of surrogates."""
+    if not text.isascii():
+        text = "".join(map(chr, np.frombuffer(text.encode("utf-16-le"), "<u2").tolist()))
+    return text.encode("utf-8", "surrogatepass").replace(b"\0", b"\xc0\x80")
+
+
+def _recoded(strings: Strings, places: np.ndarray, recode: Callable[[bytes], bytes]) -> Strings:
+    """Strings in ascending places, with `recode` applied to each one that holds a byte at one of `places`."""
+    owners = np.searchsorted(strings.ends, places, "right")
+    owners = np.flatnonzero(np.bincount(owners, minlength=len(strings.ends))[: len(strings.ends)])
+    if not len(owners):
+        return strings
+    chosen, data = take(strings, owners), strings.data.tobytes()
+    texts = [recode(data[start:end]) for start, end in zip(chosen.starts.tolist(), chosen.ends.tolist())]
+    sizes = np.array([len(text) for text in texts])
+    starts, ends = strings.starts.copy(), strings.ends.copy()
+    ends[owners] = len(data) + np.cumsum(sizes)
+    starts[owners] = ends[owners] - sizes
+    return Strings(buffer(data + b"".join(texts)), starts, ends)
+
+
+def from_modified(strings: Strings) -> Strings:
+    """Strings of modified UTF-8, in ascending places, as UTF-8. Only the few that differ pass through Python."""
+    data = strings.data[: strings.ends.max(initial=0)]
+    places = np.flatnonzero((data[:-1] == 0xC0) | ((data[:-1] == 0xED) & (data[1:] >= 0xA0)))
+    return _recoded(strings, places, lambda text: decode_text(text).encode())
+
+
+def tagged(strings: Strings) -> np.ndarray:
+    """Strings of UTF-8, in ascending places, as they stand in a stream: each with its tag and length."""
+    data = strings.data[: strings.ends.max(initial=0)]
+    strings = _recoded(strings, np.flatnonzero((data == 0) | (data >= 0xF0)), lambda text: encode_text(text.decode()))
+    sizes = strings.ends - strings.starts
+    heads = np.zeros(len(sizes), [("tag", "u1"), ("size", ">u8")])
+    short = sizes < 1 << 16  # A short string's head is the last three bytes of a long one's.
+    heads["tag"], heads["size"] = LONG_STRING, sizes | short * (STRING << 16)
+    ends = np.arange(1, len(sizes) + 1, dtype=np.uint32) * np.uint32(9)
+    starts = ends - np.where(short, 3, 9).astype(np.uint32)
+    return interleave([Strings(buffer(heads.tobytes()), starts, ends), strings])

@@ -1,0 +1,1 @@
+"""Kernels over scores, lattices and gradients."""

@@ -1,0 +1,1 @@
+"""How a kernel becomes machine code. Only this package imports Numba."""

@@ -1,0 +1,1 @@
+"""Threads, or a Dask cluster behind the same interface."""

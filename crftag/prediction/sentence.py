@@ -1,0 +1,59 @@
+"""Tag one sentence at a time with next to no Python: preparing the kernels' arguments would cost more than they do."""
+
+import threading
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from crftag.base import limits
+from crftag.crf.decoder import Decoder, shortlist
+from crftag.crf.transition_layout import make_scratch, scratch_bytes
+from crftag.crf.weight_layout import empty_design
+from crftag.formats.lists import marshalled
+from crftag.kernels.arrays import Ints
+from crftag.kernels.crf.decode import Batch
+from crftag.kernels.crf.sentence import SentenceScratch, tag_marshalled
+from crftag.kernels.jit.decorators import bind
+
+_TOKENS, _BYTES, _MOST_WORK = 256, 1 << 16, 1 << 24
+_FIELDS = _BYTES // 2  # Each takes two bytes at the least.
+
+
+class SentenceTagger:
+    """A short cut through the usual kernels, for models whose features are the tokens' fields. Threads may share it."""
+
+    def __init__(self, decoder: Decoder) -> None:
+        model, self._decoder, self._local = decoder.model, decoder, threading.local()
+        plain = not (model.recipe.template or model.recipe.first_field_only or len(model.conjunctions))
+        self._applies = plain and scratch_bytes(decoder.chain, _TOKENS, sums=False) <= _MOST_WORK
+
+    def _prepare(self) -> tuple[Callable[..., int], Ints]:
+        decoder = self._decoder
+        desk = SentenceScratch(
+            shared=np.empty(_BYTES, np.uint32),
+            text=np.empty(4 * _BYTES, np.uint8),
+            offsets=np.empty(_FIELDS + 1, np.uint32),
+            values=np.empty(_FIELDS, np.float32),
+            ids=np.empty(_FIELDS, np.int32),
+            starts=np.empty(_TOKENS + 1, np.int64),
+            kept_starts=np.empty(_TOKENS + 1, np.int64),
+            seen=np.empty(0 if decoder.model.recipe.count_repeats else 2 * _FIELDS, np.int64),
+            pending=np.empty(2 * _FIELDS + 4, np.uint32),
+            labels=np.empty((1, _TOKENS), np.int32),
+            scores=np.empty((1, 1)),
+        )
+        design = empty_design(decoder.layout, _TOKENS, _FIELDS, _FIELDS, valued=True)
+        work = make_scratch(decoder.chain, _TOKENS, sums=False)
+        batch = Batch(decoder.chain, work, design, decoder.weights, decoder.free, np.zeros(2, np.int64))
+        fixed = decoder.model.features.table, decoder.layout, batch, shortlist(1), desk, limits.VALUE
+        return bind(tag_marshalled, *fixed), desk.labels[0]
+
+    def labels(self, tokens: list[Any]) -> Ints | None:
+        """The best labels, valid until this thread's next call; or None if the usual path must deal with the tokens."""
+        data = marshalled(tokens) if self._applies and 0 < len(tokens) <= _TOKENS else None
+        if data is None or len(data) > _BYTES:
+            return None
+        if not hasattr(self._local, "tag"):
+            self._local.tag, self._local.labels = self._prepare()
+        return self._local.labels[: len(tokens)] if self._local.tag(data, len(tokens)) else None

@@ -1,0 +1,1 @@
+"""Whole inputs: their layout, the checks on them, and the corpus that they make."""

@@ -1,0 +1,1 @@
+"""Mallet's model files."""

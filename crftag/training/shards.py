@@ -1,0 +1,83 @@
+"""Fixed parts of the training data, each compiled to compute its share of the gradient."""
+
+import threading
+from typing import NamedTuple
+
+import numpy as np
+
+from crftag.containers.corpus import even_ranges, sequence_range
+from crftag.crf.masks import make_masks
+from crftag.crf.transition_layout import make_scratch
+from crftag.crf.weight_layout import make_design, place_weights
+from crftag.kernels.arrays import Doubles, Floats, Ints, Longs, UInts, aligned
+from crftag.kernels.crf.chain import Chain, Masks
+from crftag.kernels.crf.decode import Batch
+from crftag.kernels.crf.gradient import shard_gradient
+from crftag.kernels.crf.scores import Tokens
+from crftag.training.problem import Problem, uses_of
+
+_SMALLEST, _LARGEST, _ROUND = 4096, 65536, 8
+_scratch = threading.local()
+
+
+class Part(NamedTuple):
+    """Some sequences and their labels."""
+
+    tokens: Tokens
+    gold: Ints
+    masks: Masks
+
+
+class ShardGradient(NamedTuple):
+    """A shard's loss and gradient. The arrays are overwritten by its next `gradient`."""
+
+    loss: float
+    gradient: Floats  # Of the weights in `Shard.numbers`.
+    counts: Doubles
+
+
+def divide(problem: Problem, most: int | None = None) -> list[Part]:
+    """Parts that depend on the data alone, so that sums over them round the same for any number of threads."""
+    starts = problem.tokens.sequence_starts
+    n_tokens = int(starts[-1])
+    count = min(1 << (n_tokens // _SMALLEST // 2).bit_length(), _ROUND) * (n_tokens // _LARGEST // _ROUND + 1)
+    parts = []
+    for first, stop in even_ranges(starts, min(count, most or count)):
+        tokens = slice(starts[first], starts[stop])
+        masks = make_masks(problem.allowed, problem.choices[tokens])
+        parts.append(Part(sequence_range(problem.tokens, first, stop), problem.gold[tokens], masks))
+    return parts
+
+
+def _buffers(size: int) -> tuple[Floats, Floats]:
+    """Two buffers that the calling thread reuses from shard to shard, so that they stay in its cache."""
+    if len(getattr(_scratch, "weights", ())) <= size:
+        _scratch.weights, _scratch.gradient = aligned(size + 1), aligned(size + 1)
+    return _scratch.weights[:size], _scratch.gradient[:size]
+
+
+class Shard:
+    """A part with a compact copy of just the weights that it uses."""
+
+    def __init__(self, part: Part, chain: Chain, starts: Longs, columns: Ints) -> None:
+        tokens, self.gold, self.masks = part
+        placement = place_weights(starts, columns, chain.n_columns, uses_of(tokens.ids, len(starts) - 1))
+        self.numbers: UInts = placement.numbers
+        self.cells, self.size = placement.cells, placement.size
+        self.sequence_starts = tokens.sequence_starts
+        self._work = make_scratch(chain, int(np.diff(tokens.sequence_starts).max()))
+        self._design = make_design(placement.layout, tokens)
+        self._gradient = np.empty(len(self.numbers), np.float32)
+
+    def batch(self, chain: Chain, buffer: Floats) -> Batch:
+        return Batch(chain, self._work, self._design, buffer, self.masks, self.sequence_starts)
+
+    def weight_numbers(self) -> UInts:
+        return self.numbers
+
+    def gradient(self, chain: Chain, weights: Floats, generative: bool = False) -> ShardGradient:
+        buffer, scratch = _buffers(self.size)
+        self._work.counts[:] = 0
+        batch = self.batch(chain, buffer)
+        loss = shard_gradient(batch, self.gold, generative, self.numbers, self.cells, weights, scratch, self._gradient)
+        return ShardGradient(loss, self._gradient, self._work.counts)

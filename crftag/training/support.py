@@ -1,0 +1,98 @@
+"""Choose which feature weights exist."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from crftag.base import limits
+from crftag.base.errors import LimitError
+from crftag.containers.corpus import small_parts
+from crftag.crf.decoder import Decoder
+from crftag.crf.model import Model
+from crftag.crf.topology import Topology
+from crftag.kernels.arrays import Flags, Floats, Ints, Longs, offsets_of
+from crftag.kernels.crf.scores import Tokens
+from crftag.kernels.crf.support import pair_up
+from crftag.parallel.workers import Workers
+
+BYTES_PER_WEIGHT = 100
+"""The least that training needs for each weight: the optimiser's vectors and the shards' tables."""
+
+
+class Pairs(NamedTuple):
+    """Feature f is paired with `sets[starts[f]:starts[f + 1]]`, which ascend, `counts` times each."""
+
+    starts: Longs
+    sets: Ints
+    counts: Floats
+
+    def keys(self, n_sets: int) -> Longs:
+        """One ascending number for each pair."""
+        return np.repeat(np.arange(len(self.starts) - 1) * n_sets, np.diff(self.starts)) + self.sets
+
+
+def require_room(n_weights: int) -> None:
+    remedy = "use --weights sparse, --min-count 2 or lower --orders"
+    if n_weights > limits.WEIGHTS:
+        raise LimitError(f"the model would have {n_weights:,} weights, and the limit is {limits.WEIGHTS:,}; {remedy}")
+    limits.require_memory(BYTES_PER_WEIGHT * n_weights, f"training {n_weights:,} weights", remedy)
+
+
+def pairs_used(tokens: Tokens, n_features: int, topology: Topology, users: Longs, transitions: Ints) -> Pairs:
+    """The pairs that arise when token `users[k]` takes the transition `transitions[k]`."""
+    sets = topology.feature_sets[:, transitions].ravel()
+    order = np.argsort(sets.astype(np.min_scalar_type(topology.n_sets)), kind="stable")
+    users, sets = np.tile(users, len(topology.orders))[order], sets[order]
+    sizes, latest = np.zeros(n_features, np.int64), np.full(n_features, -1, np.int32)
+    pair_up(tokens, users, sets, latest, sizes, sets[:0], np.zeros(0, np.float32))
+    starts = offsets_of(sizes)
+    require_room(int(starts[-1]))
+    pairs = Pairs(starts, np.empty(starts[-1], np.int32), np.zeros(starts[-1], np.float32))
+    latest[:] = -1
+    pair_up(tokens, users, sets, latest, starts[:-1].copy(), pairs.sets, pairs.counts)
+    return pairs
+
+
+def all_pairs(topology: Topology, features: Flags) -> Pairs:
+    """Each of the chosen features with every set that may have features."""
+    sets = np.unique(topology.feature_sets[:, topology.allowed.ravel()])
+    count = int(features.sum())
+    require_room(count * len(sets))
+    return Pairs(offsets_of(features * len(sets)), np.tile(sets, count), np.zeros(count * len(sets), np.float32))
+
+
+def likely_pairs(model: Model, tokens: Tokens, workers: Workers) -> Pairs:
+    """The pairs on transitions that are likely under the model's weights: what Mallet's `some-dense` adds."""
+    decoder = Decoder(model, per_transition=True)
+    likely = np.concatenate(workers.map(lambda part: decoder.lattices(part).likely_transitions(), small_parts(tokens)))
+    users, _ = np.nonzero(likely >= 0)
+    pairs = pairs_used(tokens, len(model.features), model.topology, users, likely[likely >= 0])
+    return pairs._replace(counts=np.zeros_like(pairs.counts))
+
+
+def widened(model: Model, additions: list[Pairs]) -> tuple[Model, Floats]:
+    """The model with a zero weight for each new pair, and the summed `counts` of each of its feature weights."""
+    old = Pairs(model.starts, model.sets, np.zeros(len(model.sets), np.float32))
+    parts = [pairs for pairs in [old, *additions] if len(pairs.sets)] or [old]
+    merged = parts[0]
+    values = model.feature_weights if merged is old else np.zeros(len(merged.sets), np.float32)
+    if len(parts) > 1:
+        n_sets = model.topology.n_sets
+        keys, places = np.unique(np.concatenate([pairs.keys(n_sets) for pairs in parts]), return_inverse=True)
+        counts = np.bincount(places, np.concatenate([pairs.counts for pairs in parts])).astype(np.float32)
+        starts = offsets_of(np.bincount(keys // n_sets, minlength=len(model.features)))
+        merged, values = Pairs(starts, (keys % n_sets).astype(np.int32), counts), np.zeros(len(keys), np.float32)
+        values[places[: len(model.sets)]] = model.feature_weights
+    weights = np.concatenate([values, model.biases, model.final])
+    return replace(model, starts=merged.starts, sets=merged.sets, weights=weights), merged.counts
+
+
+def as_templates_say(model: Model, counts: Floats) -> tuple[Model, Floats]:
+    """Keep the features of B rules to label pairs, and those of U rules to labels. Those of * rules have both."""
+    names, owners = model.features.strings, model.owners
+    kinds = names.data[names.starts][owners]
+    kept = (kinds == ord("*")) | (np.isin(kinds, list(b"Bb")) == (model.sets >= len(model.labels)))
+    starts = offsets_of(np.bincount(owners[kept], minlength=len(model.features)))
+    weights = np.concatenate([model.feature_weights[kept], model.biases, model.final])
+    return replace(model, starts=starts, sets=model.sets[kept], weights=weights), counts[kept]
