@@ -3,9 +3,10 @@
 import os
 import re
 from contextlib import suppress
+from numbers import Integral
 from pathlib import Path
 
-from crftag.base.errors import LimitError
+from crftag.base.errors import LimitError, OptionError
 
 LINE_BYTES = 1 << 26
 SEQUENCE_BYTES = 1 << 30
@@ -24,9 +25,10 @@ THREADS = 1024
 _NEGLIGIBLE = 1 << 26
 
 
-def require_n_best(n: int) -> None:
-    if not 1 <= n <= N_BEST:
-        raise LimitError(f"--n-best must be from 1 to {N_BEST:,}")
+def require_n_best(n: object) -> None:
+    """Refuse a number of paths that is not a whole number within the limit."""
+    if isinstance(n, bool) or not isinstance(n, Integral) or not 1 <= int(n) <= N_BEST:
+        raise OptionError(f"`n_best` must be a whole number from 1 to {N_BEST:,}, not {n!r}")
 
 
 def _number(path: str, pattern: str, unit: int = 1) -> int | None:

@@ -1,10 +1,12 @@
 """Best paths, marginals and span probabilities under a model."""
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from crftag.base import limits
+from crftag.containers.corpus import small_parts
 from crftag.crf.masks import no_masks
 from crftag.crf.model import Model
 from crftag.crf.transition_layout import TransitionLayout, make_scratch
@@ -15,6 +17,9 @@ from crftag.kernels.crf import decode
 from crftag.kernels.crf.chain import Masks
 from crftag.kernels.crf.scores import Tokens
 from crftag.kernels.crf.viterbi import PathScratch
+from crftag.parallel.workers import Workers
+
+Answer = TypeVar("Answer")
 
 
 class Paths(NamedTuple):
@@ -45,6 +50,13 @@ class Decoder:
     def lattices(self, tokens: Tokens) -> "Lattices":
         return Lattices(self, tokens)
 
+    def over(self, tokens: Tokens, workers: Workers, question: Callable[["Lattices"], Answer]) -> list[Answer]:
+        """Ask `question` of a whole corpus, in parts that suit a thread's cache.
+
+        The answers are in the order of the sequences, and there is at least one, so they are ready to concatenate.
+        """
+        return workers.map(lambda part: question(self.lattices(part)), small_parts(tokens))
+
 
 class Lattices:
     """Questions about some sequences, for one thread. With `masks`, only the paths that obey them exist."""
@@ -63,7 +75,7 @@ class Lattices:
     def best(self, n: int = 1, masks: Masks | None = None, mallet_ranking: bool = False) -> Paths:
         """The `n` best distinct paths of each sequence, exactly, or as Mallet's decoder ranks them."""
         limits.require_n_best(n)
-        limits.require_memory(12 * n * self._n_tokens, f"finding {n:,} paths", "lower --n-best")
+        limits.require_memory(12 * n * self._n_tokens, f"finding {n:,} paths", "lower `n_best`")
         paths = Paths(np.zeros((n, self._n_tokens), np.int32), np.full((self._n_sequences, n), -np.inf))
         decode.decode(self._batch(masks, sums=False), shortlist(n, mallet_ranking), *paths)
         return paths

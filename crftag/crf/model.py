@@ -52,7 +52,8 @@ class Model:
     def n_weights(self) -> int:
         """Weights that training sets. For Mallet's model this is Mallet's count, which leaves out the final ones."""
         topology = self.topology
-        return len(self.sets) + int(topology.biased.sum()) + topology.n_states * (topology.start_label is None)
+        n_final = 0 if topology.is_mallet else topology.n_states
+        return len(self.sets) + int(topology.biased.sum()) + n_final
 
     def keeping(self, kept: Flags) -> "Model":
         """The model with only the chosen `feature_weights`, and without the features that are then of no use."""

@@ -51,6 +51,11 @@ class Topology:
             )
 
     @property
+    def is_mallet(self) -> bool:
+        """Whether this is Mallet's model, rather than the default one."""
+        return self.start_label is not None
+
+    @property
     def n_labels(self) -> int:
         return len(self.labels)
 

@@ -4,8 +4,10 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
+from crftag import CrftagError
 from crftag.crf.decoder import Decoder
 from crftag.crf.masks import make_masks
+from crftag.parallel.workers import Workers
 from tests import naive
 
 CASES = pytest.mark.parametrize(
@@ -106,3 +108,20 @@ def test_an_empty_sequence_has_one_empty_path():
     lattices = Decoder(naive.random_model(rng, None)).lattices(naive.tokens_of([[]]))
     assert lattices.best(2).scores.tolist() == [[0, -np.inf]]
     assert lattices.posteriors().log_z.tolist() == [0]
+
+
+def test_a_corpus_in_parts_gets_the_answers_of_the_whole():
+    rng = np.random.default_rng(0)
+    decoder = Decoder(naive.random_model(rng, None))
+    tokens = naive.tokens_of(naive.random_sequences(rng, [3, 90, 7]) * 200)
+    with Workers(2) as workers:
+        parts = decoder.over(tokens, workers, lambda lattices: lattices.best().labels[0])
+    assert len(parts) > 1
+    assert (np.concatenate(parts) == decoder.lattices(tokens).best().labels[0]).all()
+
+
+@pytest.mark.parametrize("n", [0, -1, 10_001, 2.5, True, "2", None])
+def test_the_number_of_paths_is_a_whole_number_within_the_limit(n):
+    lattices = Decoder(naive.random_model(np.random.default_rng(0), None)).lattices(naive.tokens_of([[]]))
+    with pytest.raises(CrftagError, match="`n_best`"):
+        lattices.best(n)
