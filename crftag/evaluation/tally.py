@@ -46,7 +46,7 @@ class Tally:
         self._sequences += len(sequence_starts) - 1
         self._correct_sequences += int((wrong_before[1:] == wrong_before[:-1]).sum())
         scheme = Scheme(labels, self._outside)
-        if scheme.prefixed and len(gold):
+        if scheme.has_roles and len(gold):
             counts = _entity_counts(
                 *self._spans(scheme, gold, predicted, sequence_starts), len(gold), len(scheme.types)
             )
@@ -66,7 +66,7 @@ class Tally:
 
     def scores(self) -> Scores:
         confusion, mode, rows = self._confusion, "strict" if self._strict else "conlleval", self._entities
-        if not Scheme(self._labels, self._outside).prefixed:
+        if not Scheme(self._labels, self._outside).has_roles:
             counts = np.stack([confusion.diagonal(), confusion.sum(axis=0), confusion.sum(axis=1)], axis=1)
             mode, rows = BY_LABEL, dict(zip(self._labels, counts))
         classes = {name: Counts(*rows[name].tolist()) for name in sorted(rows) if rows[name].any()}
