@@ -1,4 +1,4 @@
-"""Write files so that a failure or a kill never harms the one already there."""
+"""Write files so that none is lost: not to a failure or a kill, and not to a mistaken name."""
 
 import os
 import shutil
@@ -8,11 +8,33 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
-from crftag.base.errors import InputError, OutputError
+from crftag.base.errors import OptionError, OutputError
+from crftag.base.model_files import check_not_model as check_not_model
+from crftag.base.output_kinds import HTML_REPORT, MODEL, START_BYTES, TRAINING_REPORT, OutputKind
 
 StrPath = str | os.PathLike[str]
 
+_STDIN, _STDOUT = 0, 1
+
 _unfinished: set[Path] = set()
+
+
+def file_name(path: object) -> str:
+    """A path as text. Refuses anything else, such as a number, which `open` would take for a file descriptor."""
+    if not isinstance(path, str | bytes | os.PathLike):
+        raise OptionError(f"the path must be text or a Path, not {type(path).__name__}")
+    name = os.fsdecode(path)
+    if "\0" in name:
+        raise OptionError("the path holds a NUL character; give a file's name, not its content")
+    return name
+
+
+def start_of(path: StrPath | None) -> bytes:
+    """The first bytes of a plain file. Anything else has none, since reading a pipe would use them up."""
+    if path is not None and os.path.isfile(path):
+        with suppress(OSError), open(path, "rb") as file:
+            return file.read(START_BYTES)
+    return b""
 
 
 def discard_unfinished() -> None:
@@ -32,13 +54,24 @@ def _reporting(path: StrPath) -> Iterator[None]:
 
 @contextmanager
 def _temporary_beside(target: Path) -> Iterator[Path]:
+    """A free name in the folder of `target`. A file left under it is removed, unless `_keep` has taken it."""
     temporary = target.with_name(f".crftag-{os.urandom(6).hex()}.tmp")
     _unfinished.add(temporary)
     try:
         yield temporary
     finally:
-        temporary.unlink(missing_ok=True)
-        _unfinished.discard(temporary)
+        if temporary in _unfinished:
+            temporary.unlink(missing_ok=True)
+            _unfinished.discard(temporary)
+
+
+def _keep(temporary: Path, target: Path) -> Path:
+    """Spare a finished file from the clean-up, under a name like that of `target` if it can be renamed."""
+    _unfinished.discard(temporary)
+    try:
+        return temporary.rename(target.with_stem(f"{target.stem}.new-{os.urandom(4).hex()}"))
+    except OSError:
+        return temporary
 
 
 def _is_special(path: StrPath) -> bool:
@@ -46,9 +79,31 @@ def _is_special(path: StrPath) -> bool:
     return os.path.exists(path) and not os.path.isfile(path)
 
 
+def check_replaceable(path: StrPath | None, kind: OutputKind) -> None:
+    """The rule for every output: it takes the place only of an empty file, or of one of its own kind."""
+    if path is None or not os.path.isfile(path):
+        return
+    with _reporting(path):
+        if os.path.getsize(path) == 0:
+            return
+        with open(path, "rb") as file:
+            if kind.holds(file):
+                return
+    raise OutputError(
+        f"exists and is not {kind.noun}, yet would be overwritten; choose another name, or delete the file",
+        os.fspath(path),
+    )
+
+
 @contextmanager
-def replacing(path: StrPath) -> Iterator[BinaryIO]:
-    """A file that takes the place of `path`, keeping its permissions, only once it is whole and on disk."""
+def replacing(path: StrPath, kind: OutputKind | None = None) -> Iterator[BinaryIO]:
+    """A file that takes the place of `path`, keeping its permissions, only once it is whole and on disk.
+
+    With a `kind`, it is a user's output: `check_replaceable` applies, and if the old file cannot be replaced, as on
+    Windows while it is open, the new one is kept beside it. Without one it is crftag's own, such as a cache entry.
+    """
+    if kind is not None:
+        check_replaceable(path, kind)
     with _reporting(path):
         if _is_special(path):
             with open(path, "wb") as file:
@@ -62,58 +117,48 @@ def replacing(path: StrPath) -> Iterator[BinaryIO]:
                 yield file
                 file.flush()
                 os.fsync(file.fileno())
-            os.replace(temporary, target)
+            try:
+                os.replace(temporary, target)
+            except OSError as error:
+                if kind is None:
+                    raise
+                raise OutputError(
+                    f"cannot be replaced ({error.strerror}), so the new file is kept as {_keep(temporary, target)}; "
+                    "close any program that has the old one open, then rename the new one",
+                    os.fspath(path),
+                ) from None
 
 
 def _identity(path: StrPath) -> object:
+    """What all the names of one file have in common."""
     try:
-        status = os.fstat(0) if path == "-" else os.stat(path)
+        status = os.fstat(_STDIN) if path == "-" else os.stat(path)
     except OSError:
         return os.path.realpath(path)
     return status.st_dev, status.st_ino
 
 
-def start_of(path: StrPath | None) -> bytes:
-    """The first bytes of a plain file. Anything else has none, since reading a pipe would use them up."""
-    if path is not None and os.path.isfile(path):
-        with suppress(OSError), open(path, "rb") as file:
-            return file.read(4096)
-    return b""
-
-
-def check_not_model(start: bytes, name: str) -> None:
-    """Refuse data that starts as a model does, whether raw or read as Latin-1."""
-    if any(start.startswith((mark.encode("latin-1"), mark.encode())) for mark in ("\x89crftag", "\xac\xed\x00\x05")):
-        raise InputError("is a model, not data; name the model with -m, and check that the two are not swapped", name)
-
-
-def _overwriting(path: StrPath, kind: str) -> OutputError:
-    cause = f"holds data, not a {kind}, and would be overwritten; give the {kind} another name, or delete the file"
-    return OutputError(cause, os.fspath(path))
-
-
 def check_model_output(path: StrPath | None) -> None:
-    """Refuse to put a model in the place of text, as `train -m *.txt` would do to the first file."""
-    start = start_of(path)
-    is_text = len(start.splitlines()) > 2 and b"\0" not in start
-    if path and (is_text or start.startswith((b"\x1f\x8b", b"\xff\xfe"))):
-        raise _overwriting(path, "model")
+    """`check_replaceable` for a model."""
+    check_replaceable(path, MODEL)
 
 
 def check_report_output(path: StrPath | None, suffix: str, opening: bytes) -> None:
-    """Refuse to put a report in the place of a file that is neither named like one nor starts like one."""
-    start = start_of(path)
-    if path and start.strip() and not start.startswith(opening) and not os.fspath(path).lower().endswith(suffix):
-        raise _overwriting(path, "report")
+    """`check_replaceable` for the kind of report that is usually named with `suffix`."""
+    check_replaceable(path, {".json": TRAINING_REPORT, ".html": HTML_REPORT}[suffix])
 
 
 def check_stdout(inputs: Iterable[StrPath]) -> None:
     """Refuse an input that stdout goes to: `>` has emptied it, and `>>` would feed it without end."""
-    with suppress(OSError):
-        status = os.fstat(1)
-        for path in inputs if stat.S_ISREG(status.st_mode) else ():
-            if _identity(path) == (status.st_dev, status.st_ino):
-                raise OutputError("is both an input and the output; redirect to a different path", os.fspath(path))
+    try:
+        status = os.fstat(_STDOUT)
+    except OSError:
+        return
+    if not stat.S_ISREG(status.st_mode):
+        return
+    for path in inputs:
+        if _identity(path) == (status.st_dev, status.st_ino):
+            raise OutputError("is both an input and the output; redirect to a different path", os.fspath(path))
 
 
 def check_outputs(outputs: Iterable[StrPath | None], inputs: Iterable[StrPath | None] = ()) -> None:

@@ -3,15 +3,17 @@
 import click
 
 from crftag.base.errors import CrftagError
-from crftag.base.files import check_model_output, check_outputs
+from crftag.base.files import check_outputs, check_replaceable
+from crftag.base.model_files import NATIVE, WRITERS
+from crftag.base.output_kinds import MODEL
 from crftag.cli.console import announce_compiling
 
 
 @click.command("convert")
 @click.option(
     "--to",
-    type=click.Choice(["crftag", "mallet", "mallet-2.1"]),
-    help="The format to write; mallet is Mallet 2.0. Default: mallet for a crftag model, and crftag for a Mallet one.",
+    type=click.Choice(list(WRITERS)),
+    help="The format to write; mallet is Mallet 2.0. Default: mallet for a crftag model, and crftag for any other.",
 )
 @click.argument("source", metavar="IN", type=click.Path(readable=False))
 @click.argument("target", metavar="OUT", type=click.Path(readable=False))
@@ -23,13 +25,15 @@ def command(to: str | None, source: str, target: str) -> None:
       crftag convert --to mallet model.crf model.mallet
     """
     check_outputs([target], [source])
+    check_replaceable(target, MODEL)
     from crftag.store.files import load_with_format, save_model
 
     announce_compiling()
     model, found = load_with_format(source)
-    check_model_output(target)
+    if to is None:
+        to = "mallet" if found == NATIVE.name else NATIVE.name
     try:
-        save_model(model, target, to or ("mallet" if found == "crftag" else "crftag"))
+        save_model(model, target, to)
     except CrftagError as error:
         error.file = error.file or source
         raise

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from crftag.base.errors import InputError
-from crftag.base.files import check_outputs, replacing
+from crftag.base.files import check_outputs, check_replaceable
+from crftag.base.output_kinds import NETWORK
 from crftag.cli import common
 from crftag.cli.console import announce_compiling, emit, say
 
@@ -154,6 +155,7 @@ def learn(
       crftag network learn data/sprinkler.uai data/sprinkler.csv -o fitted.uai
     """
     check_outputs([output], [structure, data])
+    check_replaceable(output, NETWORK)
     from dataclasses import replace
 
     from crftag.markov import learn, samples, uai
@@ -163,12 +165,10 @@ def learn(
     table = samples.read_samples(data, network, encoding)
     headed = replace(network, names=network.names or dict(table.headings))
     fit = learn.learn(network, table, _variables(headed, given), **settings)
-    text = uai.format_network(fit.network).encode()
     if output is None:
-        emit([text])
+        emit([uai.format_network(fit.network).encode()])
     else:
-        with replacing(output) as file:
-            file.write(text)
+        uai.save_network(fit.network, output)
     if not quiet:
         say(f"{table.counts.sum():,.0f} samples, log-likelihood {fit.log_likelihood:.6f} each")
     _report("learning", fit.converged, fit.iterations, quiet)

@@ -5,14 +5,20 @@ from typing import NamedTuple
 
 import numpy as np
 
+from crftag.base.model_files import JAVA_MAGIC
 from crftag.containers.strings import buffer, interleave, take
 from crftag.kernels.text.interning import Strings
 
-MAGIC = b"\xac\xed\x00\x05"
+MAGIC = JAVA_MAGIC
 
 NULL, REFERENCE, DESCRIPTION, OBJECT, STRING, ARRAY, CLASS, BLOCK, END = range(0x70, 0x79)
 LONG_BLOCK, LONG_STRING, ENUM = 0x7A, 0x7C, 0x7E
 FIRST_HANDLE = 0x7E0000
+
+STRING_HEAD = 3  # Bytes before a string's text: its tag, and a length of two bytes.
+LONG_STRING_HEAD = 9  # Its length has eight bytes.
+LONG_STRING_FROM = 1 << 16
+LONG_BLOCK_FROM = 1 << 8
 
 WRITE_METHOD, SERIALIZABLE = 1, 2
 

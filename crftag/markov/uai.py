@@ -1,5 +1,6 @@
 """The UAI formats for networks, evidence and results."""
 
+import gzip
 import math
 import re
 import warnings
@@ -11,7 +12,8 @@ import numpy as np
 
 from crftag.base import limits
 from crftag.base.errors import CrftagWarning, InputError, ModelError, quote
-from crftag.base.files import StrPath
+from crftag.base.files import StrPath, file_name, replacing
+from crftag.base.output_kinds import NETWORK
 from crftag.formats.source import check_text, display_name, read_blocks
 from crftag.kernels.arrays import Doubles, Longs, offsets_of
 from crftag.markov.graph import find_children
@@ -201,6 +203,16 @@ def format_network(network: Network) -> str:
     if (abs(network.weights[network.weights > -np.inf]) > 700).any():
         raise ModelError("a weight beyond 700 either way cannot be written as a potential; rescale its table")
     return "\n".join(_network_lines(network)) + "\n"
+
+
+def save_network(network: Network, path: StrPath) -> None:
+    """Write a UAI file, compressed if its name ends in `.gz`. Only an empty file or another network is replaced."""
+    name = file_name(path)
+    data = format_network(network).encode()
+    if name.lower().endswith(".gz"):
+        data = gzip.compress(data, mtime=0)
+    with replacing(name, NETWORK) as file:
+        file.write(data)
 
 
 def format_marginals(marginals: Sequence[Doubles]) -> str:

@@ -1,44 +1,61 @@
-"""Load and save model files: crftag's own, and those of Mallet's SimpleTagger."""
+"""Load and save every kind of model file that `base.model_files` lists."""
 
-import os
+from importlib import import_module
+from typing import Any
 
 from crftag.base.errors import CrftagError, ModelError, OptionError
-from crftag.base.files import StrPath, replacing
+from crftag.base.files import StrPath, check_outputs, check_replaceable, file_name, replacing
+from crftag.base.model_files import JAVA_MAGIC, NATIVE, WRITERS, ModelFile, recognise
+from crftag.base.output_kinds import MODEL, START_BYTES
 from crftag.crf.model import Model
-from crftag.store import native
+from crftag.store.checked import Impossible
 
-FORMATS = ("crftag", "mallet", "mallet-2.1")
 
-_JAVA = b"\xac\xed\x00\x05"
-_START = 128  # Enough bytes to refuse a foreign file before the rest is read.
+def _imported(place: str) -> Any:
+    """The reader or writer that the table names."""
+    module, function = place.split(":")
+    return getattr(import_module(f"crftag.store.{module}"), function)
+
+
+def _not_a_model(start: bytes) -> ModelError:
+    if start.startswith(JAVA_MAGIC):
+        from crftag.store.mallet.reader import not_a_crf
+
+        return not_a_crf(start)
+    return ModelError("is not a model file; check that the model and the data are not swapped")
+
+
+def _read(name: str) -> tuple[ModelFile, bytes]:
+    """A model file's kind and bytes. Any other file is refused before the rest of it is read."""
+    with open(name, "rb", buffering=0) as file:
+        start = b""
+        while len(start) < START_BYTES and (more := file.read(START_BYTES - len(start))):
+            start += more
+        kind = recognise(start)
+        if kind is None:
+            raise _not_a_model(start)
+        if not file.seekable():
+            return kind, start + file.read()
+        file.seek(0)  # Reading the start again is cheaper than copying the whole to join the two.
+        return kind, file.read()
 
 
 def load_with_format(path: StrPath) -> tuple[Model, str]:
-    """The model in a file, and which of `FORMATS` the file has."""
+    """The model in a file, and the name of the file's kind."""
+    name = file_name(path)
     try:
-        with open(path, "rb", buffering=0) as file:
-            start = b""
-            while len(start) < _START and (more := file.read(_START - len(start))):
-                start += more
-            if is_java := start.startswith(_JAVA):
-                from crftag.store.mallet import reader as mallet_reader
-
-                mallet_reader.check_start(start)
-            elif not start.startswith(native.MAGIC):
-                raise ModelError("is not a model file; check that the model and the data are not swapped")
-            if file.seekable():
-                file.seek(0)
-                start = b""
-            data = start + file.read()
-        if not is_java:
-            return native.decode(data), "crftag"
-        model = mallet_reader.decode(data)
-        return model, model.origin["read_from"]
+        kind, data = _read(name)
+        model: Model = _imported(kind.reader)(data)
     except OSError as error:
-        raise ModelError(f"cannot read the model ({error.strerror}); check the path", os.fspath(path)) from None
+        raise ModelError(f"cannot read the model ({error.strerror}); check the path", name) from None
+    except Impossible as error:
+        raise ModelError(f"the model is damaged ({error}); copy or train it again", name) from None
     except CrftagError as error:
-        error.file = os.fspath(path)
+        error.file = name
         raise
+    if kind is NATIVE:
+        return model, NATIVE.name
+    return model, model.origin["read_from"]  # Only the reader can tell apart kinds that share their magic.
 
 
 def load_model(path: StrPath) -> Model:
@@ -46,18 +63,17 @@ def load_model(path: StrPath) -> Model:
     return load_with_format(path)[0]
 
 
-def save_model(model: Model, path: StrPath, format: str = "crftag") -> None:
-    """Write a model in one of `FORMATS`. Whatever was at `path` stays until the new file is whole.
+def save_model(model: Model, path: StrPath, format: str = NATIVE.name) -> None:
+    """Write a model as the kind of file that `format` names.
 
-    Raises ModelError, with the reason, if the format cannot represent the model.
+    Only an empty file or another model is replaced, and it stays until the new file is whole. Raises OutputError
+    for any other file, and ModelError, with the reason, if the format cannot represent the model.
     """
-    if format not in FORMATS:
-        raise OptionError(f"the model format must be one of {', '.join(FORMATS)}, not {format!r}")
-    if format == "crftag":
-        pieces = native.encode(model)
-    else:
-        from crftag.store.mallet import writer as mallet_writer
-
-        pieces = iter([memoryview(mallet_writer.encode(model, newer=format == "mallet-2.1"))])
-    with replacing(path) as file:
+    name = file_name(path)
+    if not isinstance(format, str) or format not in WRITERS:
+        raise OptionError(f"`format` must be one of {', '.join(WRITERS)}, not {format!r}")
+    check_outputs([name])
+    check_replaceable(name, MODEL)  # Before the writer does its work, or warns about a file that is never written.
+    pieces = _imported(WRITERS[format])(model)
+    with replacing(name, MODEL) as file:
         file.writelines(pieces)

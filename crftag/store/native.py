@@ -9,30 +9,37 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from crftag.base import limits
 from crftag.base.errors import CrftagError, ModelError
-from crftag.containers.alphabet import Alphabet
+from crftag.base.model_files import CRFTAG_MAGIC
 from crftag.crf.model import Model
-from crftag.crf.topology import Topology, check_size
 from crftag.features.recipe import Recipe
-from crftag.kernels.arrays import offsets_of
-from crftag.kernels.crf.conjoin import WINDOW
+from crftag.kernels.arrays import Flags, offsets_of
+from crftag.store.checked import checked_features, checked_model, checked_topology, require, require_below
 
-MAGIC = b"\x89crftag\n"
+MAGIC = CRFTAG_MAGIC + b"\n"
 VERSION = 1
 
 _PREFIX = struct.Struct("<8sII")  # Magic, version, header bytes.
+_CHECKSUM = struct.Struct("<I")
+_ALIGNMENT = 8  # Every piece starts at a multiple of this, so that an array can be used where it lies.
 _TYPES = ("|b1", "|u1", "<u2", "<u4", "<u8", "|i1", "<i2", "<i4", "<i8", "<f4")
+_UNSIGNED = ("feature_lengths", "weight_counts", "sets", "conjunctions")
 _RECIPE = "recipe."
 
 
+def _padding(size: int) -> int:
+    return -size % _ALIGNMENT
+
+
 def _narrowed(array: NDArray[Any]) -> NDArray[Any]:
+    """Whole numbers, flat and in the smallest unsigned type that holds them."""
     return array.astype(np.min_scalar_type(int(array.max(initial=0)))).ravel()
 
 
 def encode(model: Model) -> Iterator[bytes | memoryview]:
     """The pieces of a model's file."""
-    topology, (text, lengths) = model.topology, model.features.arrays()
+    topology = model.topology
+    text, lengths = model.features.arrays()
     arrays = {
         "permitted": np.packbits(topology.permitted),
         "connected": np.packbits(topology.connected),
@@ -52,18 +59,24 @@ def encode(model: Model) -> Iterator[bytes | memoryview]:
         "arrays": [[name, array.dtype.str, len(array)] for name, array in arrays.items()],
     }
     encoded = json.dumps(header, sort_keys=True, separators=(",", ":")).encode()
+    pieces: list[Any] = [_PREFIX.pack(MAGIC, VERSION, len(encoded)), encoded]
+    pieces += [array.data for array in arrays.values()]
     checksum = 0
-    pieces: list[Any] = [_PREFIX.pack(MAGIC, VERSION, len(encoded)), encoded, *(a.data for a in arrays.values())]
     for piece in pieces:
-        padding = bytes(-memoryview(piece).nbytes % 8)
-        checksum = zlib.crc32(padding, zlib.crc32(piece, checksum))
-        yield from (piece, padding)
-    yield checksum.to_bytes(4, "little")
+        for part in piece, bytes(_padding(memoryview(piece).nbytes)):
+            checksum = zlib.crc32(part, checksum)
+            yield part
+    yield _CHECKSUM.pack(checksum)
+
+
+def _is_whole(data: bytes) -> bool:
+    body_size = len(data) - _CHECKSUM.size
+    return body_size >= _PREFIX.size and _CHECKSUM.pack(zlib.crc32(memoryview(data)[:body_size])) == data[body_size:]
 
 
 def decode(data: bytes) -> Model:
-    """The model in a file's bytes. Kernels trust a model, so everything that they index with is checked here."""
-    whole = len(data) >= _PREFIX.size + 4 and zlib.crc32(memoryview(data)[:-4]).to_bytes(4, "little") == data[-4:]
+    """The model in a file's bytes. Its weights are a view of them."""
+    whole = _is_whole(data)
     _, version, header_size = _PREFIX.unpack(data[: _PREFIX.size].ljust(_PREFIX.size, b"\0"))
     if version > VERSION:
         damaged = "" if whole else "is damaged, or "
@@ -71,9 +84,10 @@ def decode(data: bytes) -> Model:
     if not whole:
         raise ModelError("the model is damaged or cut short (its checksum is wrong); copy or train it again")
     try:
-        _require(version == VERSION, "format version")
-        header = json.loads(data[_PREFIX.size : _PREFIX.size + header_size])
-        return _model(header, _arrays(data, _PREFIX.size + header_size, header["arrays"]))
+        require(version == VERSION, "format version")
+        header_end = _PREFIX.size + header_size
+        header = json.loads(data[_PREFIX.size : header_end])
+        return _model(header, _arrays(data, header_end, header["arrays"]))
     except (CrftagError, ValueError) as error:
         cause = str(error)
     except (TypeError, LookupError, AttributeError, OverflowError, RecursionError):
@@ -81,71 +95,42 @@ def decode(data: bytes) -> Model:
     raise ModelError(f"the model is invalid ({cause}); train it again")
 
 
-def _require(condition: object, part: str) -> None:
-    if not condition:
-        raise ValueError(f"impossible {part}")
-
-
 def _arrays(data: bytes, position: int, listed: list[Any]) -> dict[str, NDArray[Any]]:
+    """The arrays that follow `position`, by the header's list of their names, types and lengths."""
     arrays = {}
-    for name, kind, count in listed:
-        _require(kind in _TYPES and count >= 0, "array type or size")
-        position += -position % 8
-        arrays[name] = np.frombuffer(data, kind, count, position)
+    for name, dtype, count in listed:
+        require(dtype in _TYPES and count >= 0, "array type or size")
+        position += _padding(position)
+        arrays[name] = np.frombuffer(data, dtype, count, position)
         position += arrays[name].nbytes
-    _require(position + -position % 8 + 4 == len(data), "file size")
+    require(position + _padding(position) + _CHECKSUM.size == len(data), "file size")
     return arrays
 
 
-def _below(array: NDArray[Any], bound: int, part: str) -> NDArray[Any]:
-    _require(array.dtype.kind == "u" and (len(array) == 0 or int(array.max()) < bound), part)
-    return array
-
-
-def _topology(header: Any, arrays: dict[str, NDArray[Any]]) -> Topology:
-    labels, orders, start = tuple(header["labels"]), tuple(header["orders"]), header["start_label"]
-    n = len(labels)
-    _require(n and all(type(label) is str for label in labels) and len(set(labels)) == n, "labels")
-    "".join(labels).encode()
-    _require(
-        orders and all(type(k) is int and k >= 0 for k in orders) and list(orders) == sorted(set(orders)), "orders"
-    )
-    _require(orders[-1] <= 1 if start is None else type(start) is int and 0 <= start < n, "start")
-    check_size(n, orders)
-    permitted, connected = (
-        np.unpackbits(arrays[name])[: rows * n].reshape(rows, n).view(bool)
-        for name, rows in [("permitted", n), ("connected", n + 1)]
-    )
-    _require((connected[:-1] <= permitted).all(), "transitions")
-    _require(start is None or (connected[-1] == connected[start]).all(), "transitions")
-    return Topology(labels, orders, start, permitted, connected)
-
-
-def _features(text: NDArray[Any], lengths: NDArray[Any]) -> Alphabet:
-    _require(text.dtype == np.uint8 and len(text) <= limits.FEATURE_BYTES, "feature text")
-    _require(_below(lengths, len(text) + 1, "feature lengths").sum() == len(text), "feature lengths")
-    features = Alphabet.from_arrays(text, lengths)
-    _require(features.is_text(), "feature text")
-    return features
+def _unpacked(bits: NDArray[Any], n_rows: int, n_labels: int) -> Flags:
+    return np.unpackbits(bits)[: n_rows * n_labels].reshape(n_rows, n_labels).view(bool)
 
 
 def _model(header: Any, arrays: dict[str, NDArray[Any]]) -> Model:
-    topology = _topology(header, arrays)
-    features = _features(arrays["feature_text"], arrays["feature_lengths"])
-    starts = offsets_of(_below(arrays["weight_counts"], topology.n_sets + 1, "weight counts"))
-    sets = _below(arrays["sets"], topology.set_offsets[topology.set_orders.index(topology.orders[-1]) + 1], "sets")
-    _require(len(starts) == len(features) + 1 and starts[-1] == len(sets), "weight counts")
-    ascending = np.ones(len(sets) + 1, bool)
-    ascending[1:-1] = sets[1:] > sets[:-1]
-    ascending[starts] = True
-    _require(ascending.all(), "sets")
-    weights = arrays["weights"]
-    _require(weights.dtype == np.float32 and len(weights) == len(sets) + topology.n_sets + topology.n_states, "weights")
-    _require(weights.min() >= -limits.WEIGHT and weights.max() <= limits.WEIGHT, "weights")
-    conjunctions = (
-        _below(arrays["conjunctions"], WINDOW * len(features), "conjunctions").astype(np.int32).reshape(-1, 3)
+    require(all(arrays[name].dtype.kind == "u" for name in _UNSIGNED), "array type")
+    require(arrays["weights"].dtype == np.float32, "array type")
+    n_labels = len(header["labels"])
+    topology = checked_topology(
+        header["labels"],
+        header["orders"],
+        header["start_label"],
+        permitted=_unpacked(arrays["permitted"], n_labels, n_labels),
+        connected=_unpacked(arrays["connected"], n_labels + 1, n_labels),
     )
-    _require((np.diff(conjunctions[:, 0]) >= 0).all() and (conjunctions[:, 2] < len(features)).all(), "conjunctions")
+    require_below(arrays["weight_counts"], topology.n_sets + 1, "weight counts")
     tables = {name.removeprefix(_RECIPE): array for name, array in arrays.items() if name.startswith(_RECIPE)}
-    recipe = Recipe.restore(header["recipe"], tables)
-    return Model(topology, features, starts, sets.astype(np.int32), weights, recipe, conjunctions, {**header["origin"]})
+    return checked_model(
+        topology,
+        checked_features(arrays["feature_text"], arrays["feature_lengths"]),
+        starts=offsets_of(arrays["weight_counts"]),
+        sets=arrays["sets"],
+        weights=arrays["weights"],
+        recipe=Recipe.restore(header["recipe"], tables),
+        conjunctions=arrays["conjunctions"],
+        origin={**header["origin"]},
+    )

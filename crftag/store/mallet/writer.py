@@ -19,6 +19,8 @@ from crftag.store.mallet import classes
 from crftag.store.mallet.states import State, write_states
 
 _CRF, _FEATURES, _LABELS = object(), object(), object()  # Keys of the objects that are named more than once.
+_MAP_CAPACITY = 16  # The defaults of Java's HashMap.
+_MAP_LOAD = 0.75
 
 
 def for_mallet_decoder(model: Model) -> Model:
@@ -49,13 +51,14 @@ def _as_printed(features: Alphabet) -> Alphabet:
 
 
 class _CrfWriter(Writer):
-    """Each method writes what the write method of the Mallet class does. A block's first int is a version."""
+    """Each method writes what the write method of the Mallet class does. An object's first int is a version."""
 
-    def __init__(self, model: Model, newer: bool) -> None:
+    def __init__(self, model: Model, uuids: bool) -> None:
         import hashlib  # Here, since tagging imports this module too.
 
         super().__init__()
-        self._model, self._newer = model, newer
+        self._model = model
+        self._uuids = uuids
         self._digest = hashlib.sha256(repr(model.labels).encode())
         for array in (*model.features.arrays(), model.starts, model.sets, model.weights):
             self._digest.update(array.tobytes())
@@ -64,7 +67,7 @@ class _CrfWriter(Writer):
         """Java merges objects with equal ids, so each is a digest of the model: distinct, and the same every run."""
         self._digest.update(b"next")
         unique = self._digest.digest()
-        if self._newer:
+        if self._uuids:
             self.begin(classes.UUID)
             self.fields("16s", unique)
         else:
@@ -76,7 +79,7 @@ class _CrfWriter(Writer):
     def _entries(self, strings: Strings) -> None:
         self.block("ii", 1, len(strings.starts))
         self.strings(strings)
-        self.block("?", False)
+        self.block("?", False)  # The alphabet may still grow.
         self.begin(classes.STRING, tag=java.CLASS)
         self._identity()
         self.end()
@@ -133,25 +136,27 @@ class _CrfWriter(Writer):
         for index, state in enumerate(states):
             self._state(state, index)
         self.end()
-        self._list(len(states))
+        self._list(len(states))  # The initial states. Their initial weights rule out all but one.
         self.refer(*range(len(states)))
         self.end()
-        self.begin(classes.MAP)
-        capacity = max(16, 2 << len(states).bit_length())
-        self.fields("fi", 0.75, capacity * 3 // 4)
+        self.begin(classes.MAP)  # The states by name.
+        capacity = max(_MAP_CAPACITY, 2 << len(states).bit_length())
+        self.fields("fi", _MAP_LOAD, int(capacity * _MAP_LOAD))
         self.block("ii", capacity, len(states))
         for index, state in enumerate(states):
             self.refer(state.name, index)
         self.end()
 
     def _factors(self, rows: list[int], set_names: dict[int, str]) -> None:
-        model, topology = self._model, self._model.topology
+        model = self._model
+        topology = model.topology
         self.begin(classes.FACTORS)
         self.block("i", 1)
         self.begin(classes.ALPHABET)
         self._entries(pack(list(set_names.values())))
         order = np.argsort(model.sets.astype(np.min_scalar_type(topology.n_sets)), kind="stable")
-        owners, values = model.owners[order].astype(">i4"), model.feature_weights[order].astype(">f8")
+        owners = model.owners[order].astype(">i4")
+        values = model.feature_weights[order].astype(">f8")
         bounds = offsets_of(np.bincount(model.sets, minlength=topology.n_sets)).tolist()
         self.array(classes.VECTORS, len(set_names))
         for number in set_names:
@@ -163,9 +168,9 @@ class _CrfWriter(Writer):
             self.block("i", 0)
             self.end()
         self.numbers(classes.DOUBLES, model.biases[list(set_names)])
-        self.numbers(classes.BOOLEANS, np.zeros(len(set_names)))
-        self.numbers(classes.DOUBLES, np.where(np.array(rows) == topology.start, 0, -np.inf))
-        self.numbers(classes.DOUBLES, np.append(model.final, 0)[rows])
+        self.numbers(classes.BOOLEANS, np.zeros(len(set_names)))  # No set is frozen.
+        self.numbers(classes.DOUBLES, np.where(np.array(rows) == topology.start, 0, -np.inf))  # Initial weights.
+        self.numbers(classes.DOUBLES, np.append(model.final, 0)[rows])  # The 0 is for a start of its own.
         self.end()
 
     def crf(self) -> None:
@@ -173,7 +178,7 @@ class _CrfWriter(Writer):
         self.begin(classes.CRF, _CRF)
         self.block("i", 1)
         self._pipe()
-        self.nulls()
+        self.nulls()  # The output pipe.
         for factory in classes.LATTICE_FACTORIES:
             self.begin(factory)
             self.block("i", 1)
@@ -183,27 +188,37 @@ class _CrfWriter(Writer):
         self.refer(_FEATURES, _LABELS)
         self._states(list(states.values()))
         self._factors(list(states), set_names)
-        self.nulls()
+        self.nulls()  # No selection of features, for the whole model or for any set.
         self.array(classes.SELECTIONS, len(set_names))
         self.nulls(len(set_names))
-        self._list(0)
+        self._list(0)  # No feature inducers.
         self.end()
         self.block("iiii", 0, 0, -1, 0)
         self.end()
 
 
-def encode(model: Model, newer: bool = False) -> bytearray:
-    """A model's file for Mallet 2.0, or with `newer` for 2.1. Raises ModelError if Mallet cannot represent it."""
+def _encode(model: Model, uuids: bool) -> list[bytearray]:
     recipe = model.recipe
     if len(model.conjunctions):
-        raise _unfit("it has induced conjunctions of features; train it without --feature-induction")
+        raise _unfit("it has induced conjunctions of features; train it without `feature_induction`")
     if recipe.count_repeats:
         raise _unfit("its features have counts or values, and Mallet's are binary; train a CRF on the mallet format")
-    if expanded := recipe.format != "mallet" or recipe.template or recipe.first_field_only:
+    makes_features = recipe.format != "mallet" or recipe.template or recipe.first_field_only
+    if makes_features:
         model = replace(model, features=_as_printed(model.features))
-    writer = _CrfWriter(for_mallet_decoder(model), newer)
+    writer = _CrfWriter(for_mallet_decoder(model), uuids)
     writer.crf()
-    if expanded:
+    if makes_features:
         notice = "Mallet cannot make this model's features; give it what 'crftag features -m MODEL --no-labels' prints"
         warnings.warn(notice, CrftagWarning, stacklevel=1)
-    return writer.data
+    return [writer.data]
+
+
+def encode_2_0(model: Model) -> list[bytearray]:
+    """A model's file for Mallet 2.0. Raises ModelError if Mallet cannot represent it."""
+    return _encode(model, uuids=False)
+
+
+def encode_2_1(model: Model) -> list[bytearray]:
+    """The same for Mallet 2.1, whose objects have a UUID where those of 2.0 have a VMID."""
+    return _encode(model, uuids=True)
