@@ -1,8 +1,7 @@
 """`crftag eval`."""
 
-import json
 import sys
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -12,6 +11,9 @@ from crftag.cli.console import announce_compiling, emit
 from crftag.cli.inputs import format_options
 from crftag.cli.loading import model_for_input
 
+if TYPE_CHECKING:
+    from crftag.evaluation.mistakes import Mistake
+
 
 @click.command("eval")
 @common.model_file("The model to evaluate. Without one, the last two columns are gold and predicted.", required=False)
@@ -19,7 +21,7 @@ from crftag.cli.loading import model_for_input
 @click.option(
     "--scheme",
     metavar="NAME",
-    help="Be strict by IOB1, IOB2, IOE1, IOE2, IOBES or BILOU. Default: the scheme of the gold labels.",
+    help="Be strict by IOB1, IOB2 (BIO), IOE1, IOE2 or IOBES (BIOES, BILOU, BMES). Default: the gold labels' own.",
 )
 @click.option("--default-label", metavar="TEXT", help="The label outside entities. Default: the model's, or O.")
 @click.option("--json", "as_json", is_flag=True, help="Print the scores as JSON.")
@@ -51,7 +53,7 @@ def command(
     """
     check_outputs([html], [model_file, *files])
     check_report_output(html, ".html", b"<")
-    from crftag.base.terminal import encoded
+    from crftag.base.terminal import encoded, encoded_json
     from crftag.evaluation import report
     from crftag.evaluation.evaluator import evaluate_files
     from crftag.evaluation.sources import FromColumns
@@ -59,6 +61,15 @@ def command(
     from crftag.formats.source import display_name
     from crftag.parallel.workers import Workers
 
+    def print_mistakes(mistakes: "list[Mistake]") -> None:
+        emit([encoded([str(mistake) for mistake in mistakes])])
+
+    if errors and as_json:
+        n_kept = sys.maxsize
+    elif html is not None:
+        n_kept = report.MISTAKES
+    else:
+        n_kept = 0
     announce_compiling()
     with Workers(threads) as workers:
         evaluation = evaluate_files(
@@ -69,15 +80,19 @@ def command(
             confidences=errors or html is not None,
             strict=scheme.upper() if scheme else strict,
             outside=default_label,
-            keep=sys.maxsize if errors and as_json else report.MISTAKES * (html is not None),
-            listener=(lambda found: emit([encoded(list(map(str, found)))])) if errors and not as_json else None,
+            keep=n_kept,
+            listener=print_mistakes if errors and not as_json else None,
         )
     if html is not None:
         subject = " on ".join(filter(None, [model_file, ", ".join(map(display_name, files))]))
         with replacing(html) as file:
             file.write(report.report(evaluation, subject).encode())
     if as_json:
-        listed = {"errors": [mistake.to_json() for mistake in evaluation.mistakes]} if errors else {}
-        emit([encoded([json.dumps(evaluation.to_json() | listed, ensure_ascii=False, indent=1)])])
+        result = evaluation.to_json()
+        if errors:
+            result["errors"] = [mistake.to_json() for mistake in evaluation.mistakes]
+        emit([encoded_json(result, indent=1)])
     else:
-        emit([encoded([""] * (errors and evaluation.scores.accuracy < 1) + summary(evaluation))])
+        if errors and evaluation.scores.accuracy < 1:
+            emit([b"\n"])
+        emit([encoded(summary(evaluation))])

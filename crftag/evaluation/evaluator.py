@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -23,10 +23,22 @@ from crftag.kernels.arrays import Ints, Longs, offsets_of
 from crftag.parallel.workers import Workers
 
 _BATCH = 1 << 17
-"""Tokens that are counted together: enough to show which scheme the labels follow, and whether they are labels."""
-_FEW_LABELS, _MANY_LABELS = 12, 100
+"""Tokens that are counted together. The first batch is enough to show whether the gold column holds labels."""
+_LEAST_SHARED = 0.1
+"""The share of gold labels that even a poor tagger knows. Below it, the gold column holds something else."""
+# A column of words has more distinct values than a small label set, and soon more than any usual one.
+_FEW_LABELS = 12
+_MANY_LABELS = 100
 
 Listener = Callable[[list[Mistake]], None]
+
+
+class _Numbered(NamedTuple):
+    """Some sequences that wait to be counted."""
+
+    gold: Ints
+    predicted: Ints
+    lengths: Longs  # Of the sequences.
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,82 +68,104 @@ class Evaluator:
         listener: Listener | None = None,
     ) -> None:
         self._labels = Alphabet(model.labels if model else ())
-        self._n_known, self._keep, self._listener = len(self._labels), keep, listener
+        self._n_known = len(self._labels)  # The model's labels come first.
         self._tally = Tally(outside or (model.recipe.default_label if model else "O"), strict)
-        self._calibration, self._kept, self._unheard = Calibration(), list[Mistake](), list[Mistake]()
-        self._batch: list[tuple[Ints, Ints, Longs]] = []
-        self._n_batched, self._trusted = 0, False
+        self._calibration = Calibration()
+        self._keep = keep
+        self._kept: list[Mistake] = []
+        self._listener = listener
+        self._unheard: list[Mistake] = []  # Held back until their batch is accepted, so a refusal comes alone.
+        self._batch: list[_Numbered] = []
+        self._n_batched = 0
+        self._gold_checked = False
 
     def run(self, parts: Iterable[Compared], name: str) -> Evaluation:
         """The evaluation of all the parts. Errors that concern them all name `name`."""
         for part in parts:
             self._add(part)
             if self._n_batched >= _BATCH:
-                self._count(name)
-        self._count(name)
-        scores = self._tally.scores()
-        if not scores.tokens:
+                self._count(name, last=False)
+                self._tell_listener()
+        if self._n_batched:
+            self._count(name, last=True)
+        if not self._gold_checked:
             raise InputError("has no sequences; give one token a line, with its label", name)
-        supports = list(zip(scores.labels, scores.confusion.sum(axis=1).tolist()))
-        unknown = dict(sorted(supports[self._n_known :], key=lambda item: -item[1])) if self._n_known else {}
-        return Evaluation(scores, unknown, self._calibration.bins(), self._kept)
+        scores = self._tally.scores()
+        self._tell_listener()
+        return Evaluation(scores, self._unknown_labels(scores), self._calibration.bins(), self._kept)
 
     def _add(self, part: Compared) -> None:
         rows = part.rows
-        gold, predicted = self._labels.add(rows.labels), self._labels.add(part.predicted)
+        gold = self._labels.add(rows.labels)
+        predicted = self._labels.add(part.predicted)
         if len(self._labels) > self._n_known + limits.LABELS:
             raise self._not_labels(f"there are over {limits.LABELS:,} different labels", rows.name)
-        self._batch.append((gold, predicted, np.diff(rows.sequence_starts)))
+        self._batch.append(_Numbered(gold, predicted, np.diff(rows.sequence_starts)))
         self._n_batched += len(rows)
         if part.confidences is not None:
             self._calibration.add(part.confidences, gold == predicted)
         room = self._keep - len(self._kept)
-        if room or self._listener:
-            mistakes = _mistakes(part, np.flatnonzero(gold != predicted)[: None if self._listener else room])
-            self._kept += mistakes[:room]
+        if self._listener:
+            mistakes = _mistakes(part, np.flatnonzero(gold != predicted))
             self._unheard += mistakes
+            self._kept += mistakes[:room]
+        elif room:
+            self._kept += _mistakes(part, np.flatnonzero(gold != predicted)[:room])
 
-    def _count(self, name: str) -> None:
-        if not self._n_batched:
-            return
+    def _count(self, name: str, last: bool) -> None:
         gold, predicted, lengths = map(np.concatenate, zip(*self._batch))
-        if not self._trusted:
-            self._check(gold, predicted, name)
-        self._tally.add(gold, predicted, offsets_of(lengths), self._labels.to_list())
+        if not self._gold_checked:
+            self._check_gold(gold, predicted, name)
+            self._gold_checked = True
+        self._tally.add(gold, predicted, offsets_of(lengths), self._labels.to_list(), last)
+        self._batch = []
+        self._n_batched = 0
+
+    def _tell_listener(self) -> None:
         if self._listener:
             self._listener(self._unheard)
-        self._batch, self._n_batched, self._unheard, self._trusted = [], 0, [], True
+        self._unheard = []
 
-    def _check(self, gold: Ints, predicted: Ints, name: str) -> None:
+    def _unknown_labels(self, scores: Scores) -> dict[str, int]:
+        """The gold labels that the model lacks, with their tokens, commonest first."""
+        if not self._n_known:
+            return {}
+        supports = list(zip(scores.labels, scores.confusion.sum(axis=1).tolist()))
+        return dict(sorted(supports[self._n_known :], key=lambda item: -item[1]))
+
+    def _check_gold(self, gold: Ints, predicted: Ints, name: str) -> None:
         """Refuse a gold column that holds words or features."""
         if self._n_known:
-            if (gold < self._n_known).mean() < 0.1:
+            if (gold < self._n_known).mean() < _LEAST_SHARED:
                 example = quote(self._labels[self._n_known])
                 raise self._not_labels(f"hardly any gold label is one of the model's ({example} is not)", name)
             return
-        shared = (np.bincount(predicted, minlength=len(self._labels)) > 0)[gold].mean()
+        n_labels = len(self._labels)
+        ever_predicted = np.bincount(predicted, minlength=n_labels) > 0
+        shared = ever_predicted[gold].mean()
         error = self._not_labels("hardly any gold label is ever predicted", name)
-        if (not shared and len(self._labels) > _FEW_LABELS) or (shared < 0.1 and len(self._labels) > _MANY_LABELS):
+        if (shared == 0 and n_labels > _FEW_LABELS) or (shared < _LEAST_SHARED and n_labels > _MANY_LABELS):
             raise error
-        if not shared:
+        if shared == 0:
             warnings.warn(str(error), CrftagWarning, stacklevel=2)
 
     def _not_labels(self, cause: str, name: str) -> InputError:
         if self._n_known:
             return InputError(f"{cause}; check that the label column is there, and that this is the right model", name)
-        return InputError(f"{cause}; end each line with its gold and predicted labels, or give a model with -m", name)
+        return InputError(f"{cause}; end each line with its gold and predicted labels, or give a `model_file`", name)
 
 
 def _mistakes(part: Compared, tokens: Longs) -> list[Mistake]:
-    rows, words, confidences = part.rows, part.rows.words, part.confidences
-    return [
-        Mistake(
-            place_of(rows, words, t), gold, predicted, None if confidences is None else float(f"{confidences[t]:.6g}")
-        )
-        for t, gold, predicted in zip(
-            tokens.tolist(), unpack(take(rows.labels, tokens)), unpack(take(part.predicted, tokens))
-        )
-    ]
+    """The mistakes at these tokens. Confidences keep six digits, as in the output of `tag`."""
+    rows = part.rows
+    words = rows.words
+    golds = unpack(take(rows.labels, tokens))
+    predictions = unpack(take(part.predicted, tokens))
+    mistakes = []
+    for token, gold, predicted in zip(tokens.tolist(), golds, predictions):
+        confidence = None if part.confidences is None else float(f"{part.confidences[token]:.6g}")
+        mistakes.append(Mistake(place_of(rows, words, token), gold, predicted, confidence))
+    return mistakes
 
 
 def evaluate_files(

@@ -7,10 +7,11 @@ import numpy as np
 from crftag.base.terminal import clipped, printable
 from crftag.containers.strings import take, unpack
 from crftag.formats.rows import Rows
-from crftag.kernels.arrays import Doubles, Flags, Floats
+from crftag.kernels.arrays import Flags, Floats, Longs
 from crftag.kernels.text.interning import Strings
 
-_CONTEXT = 4
+_CONTEXT_WORDS = 4  # On each side of a token.
+_EXCERPT_WIDTH = 60  # The most columns for a token, and for each side of it.
 _BINS = 10
 
 
@@ -29,16 +30,24 @@ class Place(NamedTuple):
 
     @property
     def excerpt(self) -> str:
-        return f"{clipped(self.before, 60)} [{clipped(self.token, 60)}] {clipped(self.after, 60)}".strip()
+        before, token, after = (clipped(text, _EXCERPT_WIDTH) for text in (self.before, self.token, self.after))
+        return f"{before} [{token}] {after}".strip()
+
+
+def sequence_around(sequence_starts: Longs, token: int) -> range:
+    """The tokens of the sequence that holds this one."""
+    following = np.searchsorted(sequence_starts, token, "right")
+    return range(int(sequence_starts[following - 1]), int(sequence_starts[following]))
 
 
 def place_of(rows: Rows, words: Strings, token: int) -> Place:
     """Where a token is. `words` are `rows.words`."""
-    sequence = np.searchsorted(rows.sequence_starts, token, "right")
-    first, stop = rows.sequence_starts[sequence - 1 : sequence + 1].tolist()
-    first, stop = max(first, token - _CONTEXT), min(stop, token + _CONTEXT + 1)
-    near, k = unpack(take(words, slice(first, stop))), token - first
-    return Place(rows.name, int(rows.line_numbers[token]), " ".join(near[:k]), near[k], " ".join(near[k + 1 :]))
+    sequence = sequence_around(rows.sequence_starts, token)
+    first = max(sequence.start, token - _CONTEXT_WORDS)
+    stop = min(sequence.stop, token + _CONTEXT_WORDS + 1)
+    near = unpack(take(words, slice(first, stop)))
+    at = token - first
+    return Place(rows.name, int(rows.line_numbers[token]), " ".join(near[:at]), near[at], " ".join(near[at + 1 :]))
 
 
 class Mistake(NamedTuple):
@@ -48,13 +57,12 @@ class Mistake(NamedTuple):
     confidence: float | None  # Known only if a model made the prediction.
 
     def to_json(self) -> dict[str, object]:
-        fields = self._asdict()
-        return {**fields.pop("place")._asdict(), **fields}
+        return self.place._asdict() | {"gold": self.gold, "predicted": self.predicted, "confidence": self.confidence}
 
     def __str__(self) -> str:
-        sure = "" if self.confidence is None else f" ({self.confidence:.2f})"
+        confidence = "" if self.confidence is None else f" ({self.confidence:.2f})"
         labels = printable(f"gold {self.gold}, predicted {self.predicted}")
-        return f"{self.place.address}: {labels}{sure}: {self.place.excerpt}"
+        return f"{self.place.address}: {labels}{confidence}: {self.place.excerpt}"
 
 
 class Bin(NamedTuple):
@@ -69,12 +77,17 @@ class Calibration:
     """Running sums of confidence and of right labels, by confidence."""
 
     def __init__(self) -> None:
-        self._sums: Doubles = np.zeros((3, _BINS))
+        self._tokens = np.zeros(_BINS, np.int64)
+        self._confidence = np.zeros(_BINS)
+        self._right = np.zeros(_BINS)
 
     def add(self, confidences: Floats, right: Flags) -> None:
         bins = np.minimum(confidences * _BINS, _BINS - 1).astype(np.intp)
-        self._sums += [np.bincount(bins, weights, _BINS) for weights in (None, confidences, right)]
+        self._tokens += np.bincount(bins, minlength=_BINS)
+        self._confidence += np.bincount(bins, confidences, _BINS)
+        self._right += np.bincount(bins, right, _BINS)
 
     def bins(self) -> list[Bin]:
         """The bins that are not empty, least confident first."""
-        return [Bin(int(n), sure / n, right / n) for n, sure, right in self._sums.T.tolist() if n]
+        sums = zip(self._tokens.tolist(), self._confidence.tolist(), self._right.tolist())
+        return [Bin(tokens, confidence / tokens, right / tokens) for tokens, confidence, right in sums if tokens]

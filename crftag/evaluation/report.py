@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from crftag.base.terminal import clipped
+from crftag.containers.spans import Scheme
 from crftag.evaluation import summary
 from crftag.evaluation.evaluator import Evaluation
 from crftag.evaluation.mistakes import Bin, Mistake
@@ -14,8 +15,15 @@ from crftag.evaluation.scores import Scores
 MISTAKES = 1000
 """How many mistakes a report lists."""
 
-_MAP_LABELS = 50
-_SIDE = 300
+_MAP_LABELS = 50  # The most that fit across the page.
+_ROOMY_MAP_LABELS = 24  # Up to this many, cells are large enough for a count in full.
+_DARK = 52  # The lightness, in percent, below which a cell needs white text.
+_SIDE = 300  # Of the calibration plot, in pixels.
+# The most characters shown of users' text.
+_LABEL_WIDTH = 24
+_ADDRESS_WIDTH = 48
+_TEXT_WIDTH = 120
+_SUBJECT_WIDTH = 300
 
 _HEAD = """<!doctype html>
 <html lang="en">
@@ -49,54 +57,69 @@ svg { font-size: 12px; max-width: 100% }
 </style>"""
 
 
-def _text(text: str, room: int = 120) -> str:
+def _text(text: str, room: int = _TEXT_WIDTH) -> str:
+    """Users' text as HTML."""
     return html.escape(clipped(text, room))
 
 
 def _table(rows: Iterable[Sequence[str]], alignments: str, kind: str = "plain", headed: bool = True) -> str:
     """A table of cells that are HTML already."""
+    classes = [' class="number"' if alignment == ">" else "" for alignment in alignments]
     lines = []
-    for k, row in enumerate(rows):
-        tag = "th" if headed and not k else "td"
-        classes = [' class="number"' * (alignment == ">") for alignment in alignments]
-        lines.append("<tr>" + "".join(f"<{tag}{c}>{cell}</{tag}>" for c, cell in zip(classes, row)) + "</tr>")
+    for number, row in enumerate(rows):
+        tag = "th" if headed and number == 0 else "td"
+        cells = [f"<{tag}{attribute}>{cell}</{tag}>" for attribute, cell in zip(classes, row)]
+        lines.append(f"<tr>{''.join(cells)}</tr>")
     return f'<table class="{kind}">' + "\n".join(lines) + "</table>"
 
 
-def _escaped(cells: summary.Cells) -> summary.Cells:
-    return [list(map(_text, row)) for row in cells]
+def _section(title: str, body: str) -> str:
+    return f"<section><h2>{_text(title)}</h2>\n{body}</section>"
 
 
-def _section(title: str, *parts: str) -> str:
-    return f"<section><h2>{_text(title)}</h2>\n" + "\n".join(parts) + "</section>"
+def _table_section(table: summary.Table, kind: str = "plain") -> str:
+    escaped = [list(map(_text, row)) for row in table.cells]
+    return _section(table.title, _table(escaped, table.alignments, kind))
+
+
+def _grouped_by_type(labels: Sequence[str], numbers: list[int]) -> list[int]:
+    """These label numbers in order of name, with the labels of each entity type together and the outside first."""
+    scheme = Scheme(labels)
+    types = ["" if number < 0 else scheme.types[number] for number in scheme.type_of.tolist()]
+    return sorted(numbers, key=lambda number: (types[number], labels[number]))
 
 
 def _heat_map(scores: Scores) -> str:
     confusion = scores.confusion
     supports = confusion.sum(axis=1)
     uses = supports + confusion.sum(axis=0)
-    commonest = np.argsort(-uses, kind="stable")[: min(_MAP_LABELS, np.count_nonzero(uses))]
-    shown = sorted(commonest.tolist(), key=lambda k: (scores.labels[k][2:] * scores.spans, scores.labels[k]))
-    names = {k: _text(scores.labels[k], 24) for k in shown}
-    few = len(shown) <= 24
+    n_used = np.count_nonzero(uses)
+    commonest = np.argsort(-uses, kind="stable")[: min(_MAP_LABELS, n_used)]
+    shown = _grouped_by_type(scores.labels, commonest.tolist())
+    names = {label: _text(scores.labels[label], _LABEL_WIDTH) for label in shown}
+    roomy = len(shown) <= _ROOMY_MAP_LABELS
 
     def cell(gold: int, predicted: int) -> str:
         count = int(confusion[gold, predicted])
         if not count:
             return "<td></td>"
         share = count / supports[gold]
-        lightness = 96 - 62 * share**0.5
-        colour = f"background: hsl({212 if gold == predicted else 14} 75% {lightness:.0f}%)"
+        lightness = 96 - 62 * share**0.5  # The root keeps small shares visible.
+        hue = 212 if gold == predicted else 14  # Blue or red.
+        style = f"background: hsl({hue} 75% {lightness:.0f}%)"
+        if lightness < _DARK:
+            style += "; color: #fff"
         tip = f"gold {names[gold]}, predicted {names[predicted]}: {count:,} ({share:.1%})"
-        figure = count if few or count < 1000 else f"{count / 1000:.0f}k"
-        return f'<td style="{colour}{"; color: #fff" * int(lightness < 52)}" title="{tip}">{figure}</td>'
+        figure = count if roomy or count < 1000 else f"{count / 1000:.0f}k"
+        return f'<td style="{style}" title="{tip}">{figure}</td>'
 
     heading = "<tr><th></th>" + "".join(f"<th><span>{name}</span></th>" for name in names.values()) + "</tr>"
-    rows = [f"<tr><th>{names[gold]}</th>{''.join(cell(gold, k) for k in shown)}</tr>" for gold in shown]
+    rows = [f"<tr><th>{names[gold]}</th>{''.join(cell(gold, label) for label in shown)}</tr>" for gold in shown]
     note = "Tokens by gold label (rows) and predicted label (columns). A darker cell is a larger share of its row."
-    if len(shown) < np.count_nonzero(uses):
+    if len(shown) < n_used:
         note += f" These are the {len(shown)} commonest labels."
-    return f'<p>{note}</p><table class="map{" few" * few}">' + "\n".join([heading, *rows]) + "</table>"
+    kind = "map few" if roomy else "map"
+    return f'<p>{note}</p><table class="{kind}">' + "\n".join([heading, *rows]) + "</table>"
 
 
 def _calibration(bins: list[Bin]) -> str:
@@ -136,23 +159,26 @@ def _errors(mistakes: list[Mistake], total: int) -> str:
     rows = [["place", "gold", "predicted", "confidence", "context"]]
     for place, gold, predicted, confidence in mistakes:
         context = f"{_text(place.before)} <mark>{_text(place.token)}</mark> {_text(place.after)}"
-        sure = "" if confidence is None else f"{confidence:.2f}"
-        rows.append([_text(place.address, 48), _text(gold, 24), _text(predicted, 24), sure, context])
-    note = f"<p>The first {len(mistakes):,} of {total:,}; <code>crftag eval --errors</code> lists all.</p>"
-    return note * (len(mistakes) < total) + _table(rows, "<<<><", "mistakes")
+        labels = [_text(gold, _LABEL_WIDTH), _text(predicted, _LABEL_WIDTH)]
+        figure = "" if confidence is None else f"{confidence:.2f}"
+        rows.append([_text(place.address, _ADDRESS_WIDTH), *labels, figure, context])
+    table = _table(rows, "<<<><", "mistakes")
+    if len(mistakes) == total:
+        return table
+    return f"<p>The first {len(mistakes):,} of {total:,}; <code>crftag eval --errors</code> lists all.</p>{table}"
 
 
 def report(evaluation: Evaluation, subject: str) -> str:
     """The page. `subject` says what was evaluated."""
     scores = evaluation.scores
-    tables = [_section(summary.class_title(scores), _table(_escaped(summary.class_cells(scores)), "<>>>>", "scores"))]
+    tables = [_table_section(table, "scores") for table in summary.class_tables(scores)]
     if scores.accuracy < 1:
-        tables.append(_section("Commonest confusions", _table(_escaped(summary.confusion_cells(scores)), "<<>")))
+        tables.append(_table_section(summary.confusion_table(scores)))
     unknown = ", ".join(map(_text, summary.unknown_items(evaluation)))
     parts = [
         _HEAD,
         f"<title>Evaluation of {_text(subject)}</title>",
-        f"<h1>Evaluation</h1><p>{_text(subject, 300)}</p>",
+        f"<h1>Evaluation</h1><p>{_text(subject, _SUBJECT_WIDTH)}</p>",
         _table(summary.accuracy_cells(scores), "<>>", headed=False),
         f'<div class="beside">{"".join(tables)}</div>',
         _section(summary.UNKNOWN_TITLE, f"<p>{unknown}</p>") if unknown else "",

@@ -1,5 +1,6 @@
 """The figures of an evaluation."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -7,6 +8,9 @@ import numpy as np
 
 from crftag.kernels.arrays import Longs
 
+# The modes: entities by conlleval's rules, well-formed entities alone, or single labels where they are not spans.
+CONLLEVAL = "conlleval"
+STRICT = "strict"
 BY_LABEL = "labels"
 
 
@@ -30,10 +34,41 @@ class Counts(NamedTuple):
     @property
     def rates(self) -> Rates:
         correct, predicted, support = self
-        return Rates(_share(correct, predicted), _share(correct, support), _share(2 * correct, predicted + support))
+        return Rates(
+            precision=_share(correct, predicted),
+            recall=_share(correct, support),
+            f1=_share(2 * correct, predicted + support),
+        )
 
     def to_json(self) -> dict[str, Any]:
         return self.rates._asdict() | self._asdict()
+
+
+def micro_average(classes: Mapping[str, Counts]) -> Counts:
+    """The counts of all classes together, in which each entity weighs the same."""
+    return Counts(
+        correct=sum(counts.correct for counts in classes.values()),
+        predicted=sum(counts.predicted for counts in classes.values()),
+        support=sum(counts.support for counts in classes.values()),
+    )
+
+
+def macro_average(classes: Mapping[str, Counts]) -> Rates:
+    """The mean of each rate, in which each class weighs the same."""
+    each = [counts.rates for counts in classes.values()]
+    return Rates(
+        precision=_share(sum(rates.precision for rates in each), len(each)),
+        recall=_share(sum(rates.recall for rates in each), len(each)),
+        f1=_share(sum(rates.f1 for rates in each), len(each)),
+    )
+
+
+def _classes_json(classes: Mapping[str, Counts], key: str) -> dict[str, Any]:
+    return {
+        "micro": micro_average(classes).to_json(),
+        "macro": macro_average(classes)._asdict(),
+        key: {name: counts.to_json() for name, counts in classes.items()},
+    }
 
 
 class Confusion(NamedTuple):
@@ -46,9 +81,10 @@ class Confusion(NamedTuple):
 class Scores:
     """Rates are fractions. `precision`, `recall` and `f1` are micro-averages over `classes`."""
 
-    mode: str  # "conlleval", "strict" or, when the labels are not spans, "labels".
+    mode: str  # CONLLEVAL, STRICT or BY_LABEL.
     scheme: str | None  # The scheme that the strict mode held entities to.
     classes: dict[str, Counts]  # By entity type, or by label.
+    runs: dict[str, Counts] | None  # By type, where plain labels mark entities as runs of one label.
     labels: tuple[str, ...] = field(repr=False)
     confusion: Longs = field(repr=False)  # [gold, predicted]: tokens.
     sequences: int
@@ -77,12 +113,11 @@ class Scores:
 
     @property
     def micro(self) -> Counts:
-        return Counts(*map(sum, zip((0, 0, 0), *self.classes.values())))
+        return micro_average(self.classes)
 
     @property
     def macro(self) -> Rates:
-        rates = [counts.rates for counts in self.classes.values()]
-        return Rates(*(_share(sum(column), len(rates)) for column in zip((0, 0, 0), *rates)))
+        return macro_average(self.classes)
 
     @property
     def precision(self) -> float:
@@ -112,11 +147,19 @@ class Scores:
 
     def to_json(self) -> dict[str, Any]:
         """Plain values, ready for `json.dumps`."""
-        figures = "accuracy precision recall f1 mode scheme tokens correct_tokens"
-        figures += " sequence_accuracy sequences correct_sequences"
-        return {name: getattr(self, name) for name in figures.split()} | {
-            "micro": self.micro.to_json(),
-            "macro": self.macro._asdict(),
-            "types" if self.spans else "labels": {name: counts.to_json() for name, counts in self.classes.items()},
-            "confusions": [item._asdict() for item in self.confusions()],
+        result = {
+            "accuracy": self.accuracy,
+            **self.micro.rates._asdict(),
+            "mode": self.mode,
+            "scheme": self.scheme,
+            "tokens": self.tokens,
+            "correct_tokens": self.correct_tokens,
+            "sequence_accuracy": self.sequence_accuracy,
+            "sequences": self.sequences,
+            "correct_sequences": self.correct_sequences,
+            **_classes_json(self.classes, "types" if self.spans else "labels"),
         }
+        if self.runs:
+            result["entities"] = micro_average(self.runs).rates._asdict() | _classes_json(self.runs, "types")
+        result["confusions"] = [item._asdict() for item in self.confusions()]
+        return result

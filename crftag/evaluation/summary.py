@@ -1,12 +1,23 @@
 """An evaluation as tables of text."""
 
+from typing import NamedTuple
+
 from crftag.base.terminal import table, wrapped
 from crftag.evaluation.evaluator import Evaluation
-from crftag.evaluation.scores import Rates, Scores
+from crftag.evaluation.scores import Counts, Rates, Scores, macro_average, micro_average
 
-_CONFUSIONS = 10
+UNKNOWN_TITLE = "Gold labels that the model lacks, counted as misses"
+_CONFUSIONS_SHOWN = 10
 
 Cells = list[list[str]]
+
+
+class Table(NamedTuple):
+    """What the text and the page both show."""
+
+    title: str
+    cells: Cells  # A heading, then the rows.
+    alignments: str  # `<` or `>` for each column.
 
 
 def _percent(share: float) -> str:
@@ -14,41 +25,46 @@ def _percent(share: float) -> str:
 
 
 def accuracy_cells(scores: Scores) -> Cells:
+    def row(name: str, correct: int, total: int) -> list[str]:
+        return [name, f"{_percent(correct / total)}%", f"{correct}/{total}"]
+
     return [
-        [name, f"{_percent(right / count)}%", f"{right}/{count}"]
-        for name, right, count in [
-            ("Token accuracy", scores.correct_tokens, scores.tokens),
-            ("Sequence accuracy", scores.correct_sequences, scores.sequences),
-        ]
+        row("Token accuracy", scores.correct_tokens, scores.tokens),
+        row("Sequence accuracy", scores.correct_sequences, scores.sequences),
     ]
 
 
-def class_title(scores: Scores) -> str:
-    if not scores.spans:
-        return "Scores by label, since the labels are not spans"
-    return f"Entities, mode: {scores.mode}" + (f" ({scores.scheme})" if scores.scheme else "")
-
-
-def class_cells(scores: Scores) -> Cells:
-    """A heading, a row for each entity type or label, and the two averages."""
-
+def _class_table(title: str, heading: str, classes: dict[str, Counts]) -> Table:
     def row(name: str, rates: Rates, support: int) -> list[str]:
         return [name, *map(_percent, rates), str(support)]
 
-    return [
-        ["type" if scores.spans else "label", "precision", "recall", "F1", "support"],
-        *(row(name, counts.rates, counts.support) for name, counts in scores.classes.items()),
-        row("micro average", scores.micro.rates, scores.micro.support),
-        row("macro average", scores.macro, scores.micro.support),
+    total = micro_average(classes)
+    cells = [
+        [heading, "precision", "recall", "F1", "support"],
+        *(row(name, counts.rates, counts.support) for name, counts in classes.items()),
+        row("micro average", total.rates, total.support),
+        row("macro average", macro_average(classes), total.support),
     ]
+    return Table(title, cells, "<>>>>")
 
 
-def confusion_cells(scores: Scores) -> Cells:
-    commonest = scores.confusions()[:_CONFUSIONS]
-    return [["gold", "predicted", "tokens"], *([gold, predicted, str(n)] for gold, predicted, n in commonest)]
+def class_tables(scores: Scores) -> list[Table]:
+    """Scores by entity type, by label, or both. Each table ends with its two averages."""
+    if scores.spans:
+        mode = f"{scores.mode} ({scores.scheme})" if scores.scheme else scores.mode
+        return [_class_table(f"Entities, mode: {mode}", "type", scores.classes)]
+    if scores.runs:
+        return [
+            _class_table("Entities, as runs of one label", "type", scores.runs),
+            _class_table("Scores by label", "label", scores.classes),
+        ]
+    return [_class_table("Scores by label, since the labels are not spans", "label", scores.classes)]
 
 
-UNKNOWN_TITLE = "Gold labels that the model lacks, counted as misses"
+def confusion_table(scores: Scores) -> Table:
+    commonest = scores.confusions()[:_CONFUSIONS_SHOWN]
+    rows = [[gold, predicted, str(tokens)] for gold, predicted, tokens in commonest]
+    return Table("Commonest confusions", [["gold", "predicted", "tokens"], *rows], "<<>")
 
 
 def unknown_items(evaluation: Evaluation) -> list[str]:
@@ -58,9 +74,12 @@ def unknown_items(evaluation: Evaluation) -> list[str]:
 def summary(evaluation: Evaluation) -> list[str]:
     """The lines that `eval` prints."""
     scores = evaluation.scores
-    lines = [*table(accuracy_cells(scores), "<>>"), "", class_title(scores), *table(class_cells(scores), "<>>>>", 2)]
+    tables = class_tables(scores)
     if scores.accuracy < 1:
-        lines += ["", "Commonest confusions", *table(confusion_cells(scores), "<<>", 2)]
+        tables.append(confusion_table(scores))
+    lines = table(accuracy_cells(scores), "<>>")
+    for title, cells, alignments in tables:
+        lines += ["", title, *table(cells, alignments, indent=2)]
     if evaluation.unknown_labels:
         lines += ["", UNKNOWN_TITLE, *wrapped(unknown_items(evaluation))]
     return lines

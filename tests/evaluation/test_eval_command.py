@@ -6,13 +6,12 @@ from html.parser import HTMLParser
 import numpy as np
 import pytest
 
-from crftag.base.terminal import table, width
 from crftag.evaluation import evaluator
 from crftag.evaluation.mistakes import Calibration
 from crftag.formats.source import read_blocks
 from crftag.reading.reader import Reader
 from crftag.store.files import load_model
-from tests.conftest import INPUTS
+from tests.conftest import FIXTURES, INPUTS
 
 UNSEEN = INPUTS / "unseen-label.test"
 COLUMNS = """\
@@ -31,7 +30,7 @@ Yes UH O O
 @pytest.fixture
 def write(tmp_path):
     def save(text):
-        (tmp_path / "data.txt").write_text(text, encoding="utf-8")
+        (tmp_path / "data.txt").write_bytes(text.encode())
         return tmp_path / "data.txt"
 
     return save
@@ -69,7 +68,59 @@ def test_strict_scores(crftag, write):
     assert "mode: strict (IOB2)" in crftag("eval", "--strict", write(COLUMNS)).ok()
     assert figures(crftag, "--scheme", "iob1", write(COLUMNS))["scheme"] == "IOB1"
     crftag("eval", "--scheme", "xyz", write(COLUMNS)).refused("IOBES")
-    crftag("eval", "--scheme", "IOE2", write(COLUMNS)).refused("IOE2 lacks")
+    crftag("eval", "--scheme", "IOE2", write(COLUMNS)).refused("IOE2 lacks", "use --strict")
+    assert figures(crftag, "--scheme", "bio", write(COLUMNS))["f1"] == found["f1"]
+
+
+@pytest.mark.parametrize(("name", "f1"), [("lower-case", 0.5), ("suffix", 0.5), ("grobid", 0.4)])
+@pytest.mark.parametrize("options", [[], ["--strict"]])
+def test_other_spellings_are_spans(crftag, name, f1, options):
+    assert figures(crftag, *options, FIXTURES / "schemes" / f"{name}-labels.eval")["f1"] == pytest.approx(f1)
+
+
+def test_bare_letters_are_spans(crftag, write):
+    assert figures(crftag, write("a B B\nb M E\nc E O\nd S S\n"))["f1"] == 0.5
+
+
+def test_runs_of_plain_labels_are_scored_too(crftag, tmp_path):
+    data = FIXTURES / "schemes" / "plain-labels.eval"
+    found = figures(crftag, data)
+    assert (found["mode"], found["f1"], found["entities"]["f1"]) == ("labels", pytest.approx(6 / 7), 0.5)
+    assert list(found["entities"]["types"]) == ["building-hotel", "location-GPE"]
+    out = crftag("eval", "--html", tmp_path / "r.html", data).ok()
+    assert "micro average 50.00 50.00 50.00 2" in " ".join(out.split())
+    assert "micro average50.0050.0050.002" in Page(tmp_path / "r.html").text
+
+
+@pytest.mark.parametrize(
+    ("gold", "options", "entities"),
+    [
+        ("DT NN NN VBD IN DT NN", [], None),
+        ("O V D N P D A N , & R V", [], None),
+        ("author author title title title year", [], 3),
+        ("nil person nil org", ["--default-label", "nil"], 2),
+        ("o person o org", [], 2),
+    ],
+)
+def test_which_plain_labels_have_entities(crftag, write, gold, options, entities):
+    found = figures(crftag, *options, write("".join(f"w {label} {label}\n" for label in gold.split())))
+    assert (found["entities"]["micro"]["support"] if "entities" in found else None) == entities
+
+
+@pytest.mark.parametrize("options", [["--strict"], ["--scheme", "IOB2"]])
+def test_plain_labels_cannot_be_scored_strictly(crftag, options):
+    result = crftag("eval", "--errors", *options, FIXTURES / "schemes" / "plain-labels.eval")
+    assert result.refused("'building-hotel'", "leave out --strict")
+    assert result.out == ""
+
+
+def test_no_control_character_is_printed(crftag, write, tmp_path):
+    label = "B-\x1b[2J\x9b\x7f"
+    data = write(f"\x1b]0\x9b {label} O\nb O O\n")
+    text = crftag("eval", "--errors", "--html", tmp_path / "r.html", data).ok()
+    as_json = crftag("eval", "--errors", "--json", data).ok()
+    assert not set("\x1b\x9b\x7f") & set(text + as_json + Page(tmp_path / "r.html").text)
+    assert json.loads(as_json)["errors"][0]["gold"] == label
 
 
 def test_errors_have_their_place_and_context(crftag, write):
@@ -162,7 +213,7 @@ class Page(HTMLParser):
 
 
 def test_the_report_shows_markup_as_text(crftag, clean_model, write, tmp_path):
-    data = write(UNSEEN.read_text() + '\n<script>alert(1)</script> x "onclick="<script>\n')
+    data = write(UNSEEN.read_text("utf-8") + '\n<script>alert(1)</script> x "onclick="<script>\n')
     crftag("eval", "-m", clean_model, "--html", tmp_path / "r.html", data).ok()
     page = Page(tmp_path / "r.html")
     assert {"svg", "circle", "mark"} <= page.tags
@@ -176,16 +227,10 @@ def test_the_report_needs_no_model_and_spares_its_input(crftag, write, tmp_path)
     crftag("eval", "--html", tmp_path / "r.html", data).ok()
     assert "data.txt:6" in Page(tmp_path / "r.html").text
     crftag("eval", "--html", data, data).refused("also an input")
-    assert data.read_text() == COLUMNS
+    assert data.read_text("utf-8") == COLUMNS
 
 
 def test_calibration_bins():
     calibration = Calibration()
     calibration.add(np.array([0.25, 0.9375, 1]), np.array([False, False, True]))
     assert calibration.bins() == [(1, 0.25, 0), (2, 0.96875, 0.5)]
-
-
-def test_tables_fit_and_line_up():
-    lines = table([["地名" * 60, "x" * 200, "1"], ["\x1b[2J", "é", "22"]], "<<>", 2)
-    assert width(lines[0]) == width(lines[1]) <= 80
-    assert "\x1b" not in lines[1]

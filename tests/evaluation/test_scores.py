@@ -1,11 +1,14 @@
 """Scores against seqeval's and scikit-learn's."""
 
+from itertools import pairwise
+
 import numpy as np
 import pytest
 from seqeval import metrics
 from seqeval import scheme as schemes
 from sklearn.metrics import classification_report
 
+from crftag.base.errors import OptionError
 from crftag.evaluation import score
 from crftag.evaluation.tally import Tally
 from crftag.kernels.arrays import offsets_of
@@ -95,3 +98,37 @@ def test_batches_add_up_as_labels_arrive(strict):
     tally.add(*second, labels)
     whole = *map(np.concatenate, zip(first[:2], second[:2])), np.append(first[2], second[2][1:] + first[2][-1])
     assert tally.scores().to_json() == score(*whole, labels, strict=strict).to_json()
+
+
+@pytest.mark.parametrize("strict", [False, True])
+@pytest.mark.parametrize(
+    "sequences",
+    [
+        ["B B O", "B I O"],
+        ["o o", "s-x s-x", "b-x e-x"],
+        ["<a> <a>", "I-<a> <a>", "B-<a> I-<a>"],
+        ["I-A I-A O", "I-A B-A", "O B-A"],
+        ["B-A I-A", "B-A E-A S-A"],
+        ["O O", "x x O", "B-A I-A", "B-B I-B"],
+        ["B-A I-A O", "x x y z"],
+        ["o x o", "O o x"],
+    ],
+)
+def test_the_scheme_does_not_depend_on_where_batches_end(sequences, strict):
+    flat = " ".join(sequences).split()
+    labels = list(dict.fromkeys(flat))
+    gold = np.array([labels.index(label) for label in flat], np.int32)
+    predicted = np.minimum(gold, np.roll(gold, -1))
+    starts = offsets_of(np.array([len(sequence.split()) for sequence in sequences]))
+
+    def outcome(cuts):
+        tally = Tally(strict=strict)
+        for first, stop in pairwise(cuts):
+            inner = starts[(first <= starts) & (starts <= stop)] - first
+            tally.add(gold[first:stop], predicted[first:stop], inner, labels[: gold[:stop].max() + 1])
+        try:
+            return tally.scores().to_json()
+        except OptionError as error:
+            return str(error)
+
+    assert outcome(starts) == outcome([0, len(gold)])
