@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -6,6 +7,7 @@ from typing import NamedTuple
 import pytest
 
 from crftag.cli.main import run
+from crftag.kernels.jit.standalone import numba_is_checked
 
 ROOT = Path(__file__).parent.parent
 FIXTURES = ROOT / "tests" / "fixtures"
@@ -14,6 +16,10 @@ CORPORA = ROOT.parent / "shared" / "corpora"
 COMMAND = [sys.executable, "-m", "crftag"]
 
 needs_corpora = pytest.mark.skipif(not CORPORA.is_dir(), reason="the public corpora are not beside the checkout")
+needs_fast_path = pytest.mark.skipif(
+    not numba_is_checked() or os.environ.get("CRFTAG_PLAIN_NUMBA") == "1", reason="kernels take the plain path"
+)
+linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's devices, signals and limits")
 
 
 class Result(NamedTuple):
@@ -45,6 +51,8 @@ def crftag(capfd):
 
     def call(*arguments):
         capfd.readouterr()
+        for stream in (sys.stdout, sys.stderr):
+            stream.reconfigure(newline="\n")  # As `main` does.
         status = run([str(argument) for argument in arguments])
         return _result(status, *capfd.readouterr())
 
@@ -66,4 +74,4 @@ def clean_model(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def clean_labels():
-    return (INPUTS / "clean.expected").read_text().replace(" \n", "\n")
+    return (INPUTS / "clean.expected").read_text("utf-8").replace(" \n", "\n")

@@ -69,7 +69,7 @@ def test_no_cycle_among_modules():
 
 
 def test_packages_stay_in_their_corners():
-    assert importers("numba") == {"crftag.kernels.jit.compiler", "crftag.kernels.jit.lowering"}
+    assert importers("numba") == {f"crftag.kernels.jit.{name}" for name in ("compiler", "lowering", "plain")}
     assert all(module.startswith("crftag.cli.") for module in importers("click") | importers("tqdm"))
     assert importers("sklearn") == {"crftag.sklearn"}
     assert importers("distributed") == {"crftag.parallel.dask_workers"}

@@ -14,17 +14,21 @@ Floats = NDArray[np.float32]
 Doubles = NDArray[np.float64]
 
 LANES = 8
+"""The floats in one vector: an AVX register, or two of SSE or NEON."""
+
+_CACHE_LINE_BYTES = 64
+_FLOAT_BYTES = 4
 
 
 def padded(count: int) -> int:
     """`count` rounded up to whole vectors."""
-    return -(-count // LANES) * LANES
+    return (count + LANES - 1) // LANES * LANES
 
 
 def aligned(count: int) -> Floats:
     """Zeros that start on a cache line, so that no vector load straddles two."""
-    buffer = np.zeros(count + 16, np.float32)
-    skip = -buffer.ctypes.data % 64 // 4
+    buffer = np.zeros(count + _CACHE_LINE_BYTES // _FLOAT_BYTES, np.float32)
+    skip = -buffer.ctypes.data % _CACHE_LINE_BYTES // _FLOAT_BYTES
     return buffer[skip : skip + count]
 
 

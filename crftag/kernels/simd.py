@@ -15,6 +15,7 @@ Vector = Any
 Word = Any  # A uint64. Mixing one with a signed int gives a float, so every operand must be a Word.
 
 EXP_FLOOR = -69.0
+"""Its exp is about 1e-30, which float32 holds with room to spare, so a possible path never gets the factor 0."""
 
 
 def zeros(lanes: int = LANES) -> Vector:
@@ -32,12 +33,13 @@ def store(array: Floats, index: int, vector: Vector) -> None:
 
 
 def load_halves(array: Halves, index: int, like: Vector) -> Vector:
-    return (array[index : index + len(like)].astype(np.uint32) << 16).view(np.float32)
+    """As `load`, from what `store_halves` wrote."""
+    return (np.array(array[index : index + len(like)], np.uint32) << 16).view(np.float32)
 
 
 def store_halves(array: Halves, index: int, vector: Vector) -> None:
     """Store each lane rounded to 8 significant bits."""
-    array[index : index + len(vector)] = (vector.view(np.uint32) + 0x8000) >> 16
+    array[index : index + len(vector)] = (vector.astype(np.float32).view(np.uint32) + 0x8000) >> 16
 
 
 def fma(a: Vector, b: Vector, c: Vector) -> Vector:
@@ -64,7 +66,8 @@ def exp(vector: Vector) -> Vector:
 
 def signed(number: Any) -> int:
     """Any integer as an int64. Numba's `int` keeps a uint64 as it is, and the difference of two uint32 is one."""
-    return int(number)
+    value = int(number)
+    return value - (1 << 64) if value >= 1 << 63 else value
 
 
 def prefetch(array: Any, index: int) -> None:
@@ -96,7 +99,9 @@ def differing_bytes(a: Bytes, i: int, b: Bytes, j: int) -> Word:
 
 def lowest_bit(word: Word) -> int:
     """The position of the lowest set bit, or 64."""
-    return (int(word) & -int(word)).bit_length() - 1 if word else 64
+    if not word:
+        return 64
+    return (int(word) & -int(word)).bit_length() - 1
 
 
 def count_bits(word: Word) -> int:

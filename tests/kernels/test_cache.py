@@ -1,61 +1,143 @@
-"""The object code cache: cold, warm, damaged, unwritable and filled by several processes at once."""
+"""The kernel cache and the choice of path: cold, warm, damaged, unwritable, stale, and filled by several at once."""
 
 import os
+import shutil
 import subprocess
 import sys
+import time
 
-import numba
 import numpy as np
 import pytest
 
-from crftag.kernels.jit import lowering  # noqa: F401  (lowering teaches Numba the vector operations)
+from crftag.kernels.jit import cache, standalone, toolchain
 from crftag.kernels.text import scan
+from tests.conftest import ROOT, needs_fast_path
 
+# `count_lines` is a kernel that calls another, `_equal`, and so `simd`.
 PROGRAM = """
 import sys
 import numpy as np
 from crftag.cli.console import announce_compiling
-from crftag.kernels.crf.scores import count_uses
+from crftag.kernels.text.scan import count_lines
+{prelude}
 announce_compiling()
-uses = np.zeros(3, np.int32)
-count_uses(np.array([2, 0, int(sys.argv[1])], np.int32), uses)
-print(*uses, "numba" in sys.modules)
+lines = count_lines(np.frombuffer(b"a\\nb\\n" + bytes(128), np.uint8), {size})
+paths = [name for name in ("compiler", "plain") if f"crftag.kernels.jit.{{name}}" in sys.modules]
+print(lines, *paths or ["numba" in sys.modules])
 """
+COMPILED = "2 compiler\n"
+LOADED_WITHOUT_NUMBA = "2 False\n"
+PLAIN = "2 plain\n"
 
 
-def start(folder, feature=2, **settings):
-    env = os.environ | {"CRFTAG_CACHE_DIR": str(folder)} | settings
-    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    return subprocess.Popen([sys.executable, "-c", PROGRAM, str(feature)], env=env, **pipes)
+def start(folder, prelude="", size=4, source=ROOT, **settings):
+    env = os.environ | {"CRFTAG_CACHE_DIR": str(folder), "CRFTAG_PLAIN_NUMBA": "0", "NUMBA_DISABLE_JIT": "0"} | settings
+    command = [sys.executable, "-c", PROGRAM.format(prelude=prelude, size=size)]
+    return subprocess.Popen(command, cwd=source, env=env, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
 
 
+def run(*arguments, **settings):
+    return start(*arguments, **settings).communicate()
+
+
+@pytest.fixture
+def source(tmp_path):
+    """A copy of the package, to edit."""
+    shutil.copytree(ROOT / "crftag", tmp_path / "copy" / "crftag", ignore=shutil.ignore_patterns("*.crf", "*.pyc"))
+    return tmp_path / "copy"
+
+
+@needs_fast_path
 def test_cold_together_then_warm_then_damaged(tmp_path):
     outputs = [process.communicate() for process in [start(tmp_path) for _ in range(3)]]
-    assert all(out.startswith("1 0 2") for out, _ in outputs) and any("happens once" in err for _, err in outputs)
-    assert start(tmp_path).communicate() == ("1 0 2 False\n", "")
-    (path,) = tmp_path.iterdir()
+    assert {out for out, _ in outputs} <= {COMPILED, LOADED_WITHOUT_NUMBA}
+    assert any("happens once" in err for _, err in outputs)
+    assert run(tmp_path) == (LOADED_WITHOUT_NUMBA, "")
+    (path,) = tmp_path.glob("count_lines*")
     whole = path.read_bytes()
     for damaged in (b"", whole[:200] + bytes(50) + whole[250:-1]):
         path.write_bytes(damaged)
-        assert start(tmp_path).communicate()[0] == "1 0 2 True\n"
-        assert start(tmp_path).communicate()[0] == "1 0 2 False\n"
+        assert run(tmp_path)[0] == COMPILED
+        assert run(tmp_path)[0] == LOADED_WITHOUT_NUMBA
 
 
-def test_an_unwritable_cache_still_works(tmp_path):
+@pytest.mark.parametrize("plain", "01")
+def test_an_unwritable_cache_still_works(tmp_path, plain):
     (tmp_path / "file").touch()
-    out, err = start(tmp_path / "file" / "cache").communicate()
-    assert out == "1 0 2 True\n" and "CRFTAG_CACHE_DIR" in err
+    out, err = run(tmp_path / "file" / "cache", CRFTAG_PLAIN_NUMBA=plain)
+    assert out.startswith("2 ")
+    assert "CRFTAG_CACHE_DIR" in err
 
 
+@needs_fast_path
 def test_bounds_checks_and_the_cpu_are_part_of_the_key(tmp_path):
-    start(tmp_path, NUMBA_BOUNDSCHECK="0").communicate()
-    assert "IndexError" in start(tmp_path, 3, NUMBA_BOUNDSCHECK="1").communicate()[1]
-    assert start(tmp_path, NUMBA_BOUNDSCHECK="0", NUMBA_CPU_NAME="generic").communicate()[0] == "1 0 2 True\n"
+    run(tmp_path, NUMBA_BOUNDSCHECK="0")
+    assert "IndexError" in run(tmp_path, size=129, NUMBA_BOUNDSCHECK="1")[1]
+    assert run(tmp_path, NUMBA_BOUNDSCHECK="0", NUMBA_CPU_NAME="generic")[0] == COMPILED
 
 
-def test_a_kernel_is_an_ordinary_function_too():
-    data = np.frombuffer(b"a\r\nb\rc\n" + bytes(128), np.uint8)
-    assert scan.count_lines(data, 7) == numba.njit(scan.count_lines.function)(data, 7) == 3
-    assert scan.count_below.function(data, 7, 11) == scan.count_below(data, 7, 11)
+@pytest.mark.parametrize("plain", "01")
+def test_editing_what_a_kernel_calls_in_another_file_takes_effect(tmp_path, source, plain):
+    settings = {"source": source, "CRFTAG_PLAIN_NUMBA": plain}
+    assert run(tmp_path / "cache", **settings)[0].startswith("2 ")
+    lowering = source / "crftag" / "kernels" / "jit" / "lowering.py"
+    lowering.write_bytes(lowering.read_bytes().replace(b"builder.ctpop(site.values[0])", b"_WORD(21)"))
+    assert run(tmp_path / "cache", **settings)[0].startswith("42 ")
+
+
+def test_the_key_follows_every_module_but_not_line_ends(source):
+    kernels = source / "crftag" / "kernels"
+    digests = [cache.source_digest(kernels)]
+    for path in kernels.rglob("*.py"):
+        path.write_bytes(b"\r\n".join(path.read_bytes().splitlines()) + b"\r\n")
+    assert cache.source_digest(kernels) == digests[0]
+    for path in kernels.rglob("*.py"):
+        path.write_bytes(path.read_bytes() + b"#")
+        digests.append(cache.source_digest(kernels))
+    assert len(set(digests)) == len(digests) > 20
+
+
+def test_only_our_own_long_unused_entries_are_pruned(tmp_path, monkeypatch):
+    monkeypatch.setenv("CRFTAG_CACHE_DIR", str(tmp_path))
+    unused, used, recent, plain = (f"kernel_{digit * 24}" for digit in "0123")
+    for name in (unused, used):
+        cache.write_object(name, b"code")
+    (tmp_path / f"{plain}.numba" / "inner").mkdir(parents=True)
+    (tmp_path / "users_own.o").touch()
+    long_ago = time.time() - 2 * cache.UNUSED_SECONDS
+    for path in tmp_path.iterdir():
+        os.utime(path, (long_ago, long_ago))
+    cache.write_object(recent, b"code")
+    assert cache.read_object(used) == b"code"
+    cache.prepare_to_compile()
+    assert {path.stem for path in tmp_path.iterdir()} == {used, recent, "users_own"}
+
+
+@pytest.mark.parametrize(
+    ("version", "checked"), [("0.62.1", True), ("0.68.1", True), ("0.68.0rc1", False), ("0.680.0", False), ("9", False)]
+)
+def test_only_releases_of_a_checked_series_are_trusted(monkeypatch, version, checked):
+    monkeypatch.setattr(toolchain, "numba_version", lambda: version)
+    assert standalone.numba_is_checked() == checked
+
+
+def test_an_unknown_numba_takes_the_plain_path_which_caches(tmp_path):
+    unknown = "from crftag.kernels.jit import toolchain; toolchain.numba_version = lambda: '9.0.0'"
+    out, err = run(tmp_path, unknown)
+    assert out == PLAIN
+    assert "happens once" in err
+    out, err = run(tmp_path, unknown, NUMBA_DEBUG_CACHE="1")
+    assert "data loaded" in out and "data saved" not in out and out.endswith(PLAIN)
+    assert err == ""
+
+
+@needs_fast_path
+@pytest.mark.parametrize("change", ["del compiler.compile_extra", "compiler._SHAPE_FIELD = 3"], ids=["fails", "errs"])
+def test_a_failed_self_check_takes_the_plain_path(tmp_path, change):
+    assert run(tmp_path, f"from crftag.kernels.jit import compiler; {change}")[0] == "2 compiler plain\n"
+    assert not list(tmp_path.glob("count_lines*.o"))
+
+
+def test_a_strided_array_is_refused():
     with pytest.raises(TypeError, match="contiguous"):
-        scan.count_lines(data[::2], 7)
+        scan.count_lines(np.zeros(256, np.uint8)[::2], 7)

@@ -1,1 +1,1 @@
-"""How a kernel becomes machine code. Only this package imports Numba."""
+"""How a kernel becomes machine code. Only this package imports Numba. docs/kernels.md describes its three paths."""

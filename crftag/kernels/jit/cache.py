@@ -1,120 +1,128 @@
-"""Keep the kernels' object code on disk, and load it without importing Numba."""
+"""The folder of compiled kernels: the names of its entries, reading and writing them, and pruning old ones."""
 
-import ctypes
 import hashlib
 import os
+import re
+import shutil
 import sys
 import threading
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
-from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
+
+import numpy as np
 
 from crftag.base.errors import OutputError
 from crftag.base.files import replacing
-
-Entry = Callable[[ctypes.c_double, ctypes.c_void_p, bytes], int]
+from crftag.kernels.jit import toolchain
+from crftag.kernels.jit.definition import Definition, Signature
 
 listeners: list[Callable[[Path, bool], None]] = []
 """Each is told, before a kernel is compiled, the cache folder and whether the result can be kept there."""
 
-_PROTOTYPE = ctypes.CFUNCTYPE(
-    ctypes.c_int32, ctypes.POINTER(ctypes.c_double), ctypes.POINTER(ctypes.c_void_p), ctypes.c_char_p
-)
-_lock = threading.RLock()
+lock = threading.RLock()
+"""Held while a kernel is loaded or compiled. A fork waits for it, or the child would find it locked for ever."""
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release)
+    os.register_at_fork(before=lock.acquire, after_in_parent=lock.release, after_in_child=lock.release)
+
+UNUSED_SECONDS = 30 * 24 * 3600
+"""An entry is deleted when unused for this long. Another key is no reason, since installs share the folder."""
+
+_KEY_DIGITS = 24
+_ENTRY_NAME = re.compile(rf"\w+_[0-9a-f]{{{_KEY_DIGITS}}}\.(o|numba)")
+_SEAL_BYTES = hashlib.sha256().digest_size
 
 
 def folder() -> Path:
-    """Where object code is kept."""
+    """Where compiled kernels are kept."""
     if chosen := os.environ.get("CRFTAG_CACHE_DIR"):
         return Path(chosen)
-    bases = (os.environ.get(name) for name in ("NUMBA_CACHE_DIR", "XDG_CACHE_HOME", "LOCALAPPDATA"))
-    return Path(next(filter(None, bases), os.path.expanduser("~/.cache")), "crftag")
+    for variable in ("NUMBA_CACHE_DIR", "XDG_CACHE_HOME", "LOCALAPPDATA"):
+        if base := os.environ.get(variable):
+            return Path(base, "crftag")
+    return Path(os.path.expanduser("~/.cache"), "crftag")
 
 
-@cache
-def _cpu() -> tuple[str, str]:
-    import llvmlite.binding as llvm
-
-    name, features = os.environ.get("NUMBA_CPU_NAME"), os.environ.get("NUMBA_CPU_FEATURES")
-    if features is None:
-        features = ""
-        if not name:
-            with suppress(RuntimeError):
-                features = llvm.get_host_cpu_features().flatten()
-    return name or llvm.get_host_cpu_name(), features
-
-
-def target_machine() -> Any:
-    """LLVM's code generator for this CPU, or for the one that NUMBA_CPU_NAME and NUMBA_CPU_FEATURES describe."""
-    import llvmlite.binding as llvm
-
-    llvm.initialize_native_target()
-    llvm.initialize_native_asmprinter()
-    return llvm.Target.from_default_triple().create_target_machine(*_cpu(), opt=3, jit=True)
-
-
-@cache
-def _engine() -> Any:
-    import llvmlite.binding as llvm
-
-    return llvm.create_mcjit_compiler(llvm.parse_assembly(""), target_machine())
-
-
-@cache
-def _source_digest() -> bytes:
-    """A hash of every module in `kernels/`, since any kernel may call any other."""
+def source_digest(package: Path) -> bytes:
+    """A hash of the names and text of all modules in a package, whichever line ends Git gave them."""
+    modules = {path.relative_to(package).as_posix(): path for path in package.rglob("[!.]*.py")}
     digest = hashlib.sha256()
-    for path in sorted(Path(__file__).parents[1].rglob("*.py")):
-        digest.update(path.read_bytes())
+    for name, path in sorted(modules.items()):
+        digest.update(name.encode() + b"\0" + path.read_bytes().replace(b"\r\n", b"\n") + b"\0")
     return digest.digest()
 
 
 @cache
-def _toolchain_digest() -> bytes:
+def _common_key() -> bytes:
+    """What any kernel's code depends on. That is all of `kernels/`, since any kernel may call any other."""
     import llvmlite
 
-    spec = find_spec("numba")
-    numba_version = Path(str(spec and spec.origin)).with_name("_version.py").read_bytes()
-    settings = (llvmlite.__version__, sys.platform, object.__basicsize__, _cpu(), os.environ.get("NUMBA_BOUNDSCHECK"))
-    return _source_digest() + numba_version + repr(settings).encode()
+    versions = (sys.version, np.__version__, toolchain.numba_version(), llvmlite.__version__)
+    target = (sys.platform, object.__basicsize__, toolchain.cpu(), os.environ.get("NUMBA_BOUNDSCHECK"))
+    return source_digest(Path(__file__).parents[1]) + repr((versions, target)).encode()
 
 
-def _object_code(symbol: str, build: Callable[[str], bytes]) -> bytes:
-    """The cached code if it is whole; otherwise newly built, and cached if the folder allows."""
-    path = folder() / f"{symbol}.o"
+def entry_name(kernel: Definition, signature: Signature) -> str:
+    """The kernel's name and its key. This is also its symbol in object code."""
+    function = kernel.function
+    key = hashlib.sha256(_common_key() + f"{function.__module__}.{function.__name__}{signature!r}".encode())
+    return f"{function.__name__}_{key.hexdigest()[:_KEY_DIGITS]}"
 
-    def seal(code: bytes) -> bytes:
-        return hashlib.sha256(symbol.encode() + code).digest() + code
 
+def note_use(entry: Path) -> None:
+    """Save an entry from pruning. Access times will not do, as many disks do not keep them."""
     with suppress(OSError):
+        os.utime(entry)
+
+
+def _seal(name: str, code: bytes) -> bytes:
+    return hashlib.sha256(name.encode() + code).digest()
+
+
+def read_object(name: str) -> bytes | None:
+    """The object code kept under a name, unless it is missing or damaged."""
+    path = folder() / f"{name}.o"
+    try:
         stored = path.read_bytes()
-        if stored == seal(stored[32:]):
-            return stored[32:]
-    with suppress(OSError):
-        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    for listener in listeners:
-        listener(path.parent, os.access(path.parent, os.W_OK) and path.parent.is_dir())
-    code = build(symbol)
-    with suppress(OutputError), replacing(path) as file:
-        file.write(seal(code))
+    except OSError:
+        return None
+    code = stored[_SEAL_BYTES:]
+    if stored[:_SEAL_BYTES] != _seal(name, code):
+        return None
+    note_use(path)
     return code
 
 
-def entry(function: Callable[..., Any], signature: str, build: Callable[[str], bytes]) -> Entry:
-    """The machine code of `function` for one signature. `build(symbol)` compiles it when the cache has none."""
-    import llvmlite.binding as llvm
+def write_object(name: str, code: bytes) -> None:
+    """Keep object code, if the folder allows."""
+    with suppress(OutputError), replacing(folder() / f"{name}.o") as file:
+        file.write(_seal(name, code) + code)
 
-    with _lock:
-        name = f"{function.__module__}.{function.__name__}({signature})"
-        key = hashlib.sha256(_toolchain_digest() + name.encode()).hexdigest()
-        symbol = f"{function.__name__}_{key[:24]}"
-        engine = _engine()
-        if not engine.get_function_address(symbol):
-            engine.add_object_file(llvm.ObjectFileRef.from_data(_object_code(symbol, build)))
-            engine.finalize_object()
-        return _PROTOTYPE(engine.get_function_address(symbol))
+
+def prepare_to_compile() -> None:
+    """Make the folder, prune it and tell the listeners."""
+    path = folder()
+    with suppress(OSError):
+        path.mkdir(mode=0o700, parents=True, exist_ok=True)
+        _prune(path)
+    for listener in listeners.copy():
+        listener(path, is_writable())
+
+
+def is_writable() -> bool:
+    return os.path.isdir(folder()) and os.access(folder(), os.W_OK)
+
+
+@cache  # Once in a process is enough.
+def _prune(path: Path) -> None:
+    """Delete the entries that have long been unused. Other files are left alone: the folder may be the user's."""
+    oldest_kept = time.time() - UNUSED_SECONDS
+    for entry in path.iterdir():
+        with suppress(OSError):
+            if _ENTRY_NAME.fullmatch(entry.name) and entry.stat().st_mtime < oldest_kept:
+                if entry.is_dir():
+                    shutil.rmtree(entry)
+                else:
+                    entry.unlink()

@@ -1,84 +1,72 @@
-"""The decorators that make a function a kernel, and the call from Python into its machine code.
+"""The decorators that make a function a kernel, and the choice of the path by which it runs.
 
 A kernel is an ordinary Numba function. It takes C-contiguous arrays, ints, floats and NamedTuples of those, returns
 an int, a float or nothing, and neither allocates nor raises. Its machine code therefore needs no Numba runtime, and a
-run with a warm cache never imports Numba.
+run with a warm cache need not import Numba.
 """
 
-import ctypes
 import os
-import struct
 from collections.abc import Callable
 from functools import update_wrapper
 from typing import Any, TypeVar, cast
 
-import numpy as np
-
-from crftag.kernels.jit import cache
+from crftag.kernels.jit import cache, standalone
+from crftag.kernels.jit.definition import Arguments, Call, Definition, Signature, flatten
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_INTERPRETED = os.environ.get("NUMBA_DISABLE_JIT", "0") != "0"
+_defined: list[Definition] = []
+"""Every kernel so far. Numba is told of them all before it compiles one, as that may call any."""
 
 
-def _flatten(arguments: tuple[Any, ...], values: list[Any], kinds: list[Any]) -> None:
-    for argument in arguments:
-        if type(argument) is int:
-            values.append(argument)
-            kinds.append("q")
-        elif isinstance(argument, np.ndarray):
-            if not argument.flags.c_contiguous:
-                raise TypeError("kernels take C-contiguous arrays")
-            values.append(id(argument))
-            kinds.append((argument.dtype, argument.ndim))
-        elif isinstance(argument, tuple):
-            kinds.append(type(argument))
-            _flatten(argument, values, kinds)
-        else:
-            values.append(argument)
-            kinds.append("d" if isinstance(argument, (float, np.floating)) else "q")
+def _is_set(variable: str) -> bool:
+    return os.environ.get(variable, "") not in ("", "0")
 
 
-class Kernel:
-    """A function that is compiled, or fetched from the cache, when first called with each set of types."""
+def _prepare(kernel: Definition, signature: Signature, arguments: Arguments) -> Call:
+    """The kernel ready to call, by the first path that applies."""
+    if _is_set("NUMBA_DISABLE_JIT"):
+        from crftag.kernels.jit import interpreted
+
+        return lambda arguments, _: interpreted.run(kernel, arguments)
+
+    if not _is_set("CRFTAG_PLAIN_NUMBA") and standalone.numba_is_checked():
+        # Only code that was compiled after a passed self-check is in the cache, so a warm start needs none.
+        if call := standalone.load(kernel, signature):
+            return call
+        from crftag.kernels.jit import self_check
+
+        if self_check.passes():
+            return standalone.build(kernel, signature, arguments, _defined)
+
+    from crftag.kernels.jit import plain
+
+    return plain.build(kernel, signature, arguments, _defined)
+
+
+class Kernel(Definition):
+    """A function that is compiled, or fetched from the cache, when first called with each signature."""
 
     def __init__(self, function: Callable[..., Any], inlined: bool) -> None:
+        super().__init__(function, inlined)
         update_wrapper(self, function)
-        self.function, self.inlined = function, inlined
-        self._returns = function.__annotations__.get("return")
-        self._entries: dict[tuple[Any, ...], tuple[cache.Entry, struct.Struct]] = {}
-
-    @property
-    def _numba_type_(self) -> Any:
-        """How Numba sees this kernel where another one calls it."""
-        from crftag.kernels.jit import compiler
-
-        return compiler.callee(self.function, self.inlined)
+        self._calls: dict[Signature, Call] = {}
+        _defined.append(self)
 
     def __call__(self, *arguments: Any) -> Any:
-        return self.run(arguments, 0, [], [])
+        words: list[Any] = []
+        signature: list[Any] = []
+        flatten(arguments, words, signature)
+        return self.prepared(tuple(signature), arguments)(arguments, words)
 
-    def run(self, arguments: tuple[Any, ...], known: int, values: list[Any], kinds: list[Any]) -> Any:
-        """Call with arguments of which the first `known` are flattened already."""
-        if _INTERPRETED:
-            with np.errstate(all="ignore"):
-                return self.function(*arguments)
-        _flatten(arguments[known:], values, kinds)
-        entry, layout = self._entries.get(tuple(kinds)) or self._load(tuple(kinds), arguments)
-        result = ctypes.c_double()
-        if entry(result, ctypes.c_void_p(), layout.pack(*values)):
-            raise IndexError(f"an index is out of bounds in kernel {self.function.__name__}")
-        return int(result.value) if self._returns is int else self._returns and result.value
-
-    def _load(self, kinds: tuple[Any, ...], arguments: tuple[Any, ...]) -> tuple[cache.Entry, struct.Struct]:
-        def build(symbol: str) -> bytes:
-            from crftag.kernels.jit import compiler
-
-            return compiler.object_code(self, arguments, self._returns is not None, symbol)
-
-        codes = [kind if isinstance(kind, str) else "Q" for kind in kinds if not isinstance(kind, type)]
-        self._entries[kinds] = cache.entry(self.function, repr(kinds), build), struct.Struct("".join(codes))
-        return self._entries[kinds]
+    def prepared(self, signature: Signature, arguments: Arguments) -> Call:
+        """The code for this signature, of which `arguments` is an example."""
+        if call := self._calls.get(signature):
+            return call
+        with cache.lock:
+            if signature not in self._calls:
+                self._calls[signature] = _prepare(self, signature, arguments)
+            return self._calls[signature]
 
 
 def kernel(function: Function) -> Function:
@@ -92,8 +80,17 @@ def inline(function: Function) -> Function:
 
 
 def bind(function: Callable[..., Any], *leading: Any) -> Callable[..., Any]:
-    """A kernel with its first arguments given, and looked over only once."""
-    values: list[Any] = []
-    kinds: list[Any] = []
-    _flatten(leading, values, kinds)
-    return lambda *rest: cast(Kernel, function).run(leading + rest, len(leading), values.copy(), kinds.copy())
+    """A kernel with its first arguments given. They are flattened only once, which is most of a short call's cost."""
+    prepared = cast(Kernel, function).prepared
+    leading_words: list[Any] = []
+    leading_signature: list[Any] = []
+    flatten(leading, leading_words, leading_signature)
+
+    def call(*rest: Any) -> Any:
+        words = leading_words.copy()
+        signature = leading_signature.copy()
+        flatten(rest, words, signature)
+        arguments = leading + rest
+        return prepared(tuple(signature), arguments)(arguments, words)
+
+    return call

@@ -1,4 +1,7 @@
-"""LLVM instructions for the operations in `simd`. Imported only to compile."""
+"""What both compiled paths tell Numba: the types of arguments, and LLVM instructions for the operations in `simd`.
+
+It uses Numba's low-level extension interface, and is imported only to compile or by the plain path.
+"""
 
 import math
 import operator
@@ -6,6 +9,8 @@ from collections.abc import Callable
 from functools import reduce
 from typing import Any
 
+import numba
+import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, types
 from numba.core.datamodel import models
@@ -16,15 +21,36 @@ from numba.extending import lower_builtin, register_model
 from crftag.kernels import simd
 from crftag.kernels.arrays import LANES
 
-_FLOAT, _BYTE, _INT, _WORD = ir.FloatType(), ir.IntType(8), ir.IntType(32), ir.IntType(64)
+OPTIONS: dict[str, Any] = {"error_model": "numpy"}
+"""No fastmath: forbidden transitions score -inf, and sums must not depend on how the compiler orders them."""
+
+_FLOAT = ir.FloatType()
+_BYTE = ir.IntType(8)
+_HALF = ir.IntType(16)
+_INT = ir.IntType(32)
+_WORD = ir.IntType(64)
+_WIDEST_LANES = 16  # The floats in an AVX-512 register.
+_MANTISSA_BITS = 23
+_EXPONENT_BIAS = 127
+_EXP_DEGREE = 6  # Within ln 2 / 2 of zero, the next term is about as small as float32's rounding.
+
 _Emitter = Callable[..., Any]
+
+
+def type_of(argument: Any) -> Any:
+    """The Numba type of an argument from Python. Read-only arrays and narrow numbers get no types of their own."""
+    if isinstance(argument, np.ndarray):
+        return types.Array(numba.from_dtype(argument.dtype), argument.ndim, "C")
+    if isinstance(argument, tuple):
+        return types.BaseTuple.from_types([type_of(item) for item in argument], type(argument))
+    return types.float64 if isinstance(argument, (float, np.floating)) else types.int64
 
 
 class VectorType(types.Type):  # type: ignore[misc]
     """A row of LLVM vectors: LLVM takes a single vector apart lane by lane unless its size is a power of two."""
 
     def __init__(self, lanes: int) -> None:
-        part = LANES if lanes % 16 else 16
+        part = _WIDEST_LANES if lanes % _WIDEST_LANES == 0 else LANES
         self.llvm = ir.ArrayType(ir.VectorType(_FLOAT, part), lanes // part)
         super().__init__(f"float32x{lanes}")
 
@@ -46,9 +72,12 @@ def _splat(builder: Any, value: Any, lanes: int) -> Any:
 class _Site:
     """One call being lowered."""
 
-    def __init__(self, context: Any, builder: Any, kinds: Any, values: Any) -> None:
-        self.context, self.builder, self.kinds, self.values = context, builder, kinds.args, values
-        self.result = context.get_value_type(kinds.return_type)
+    def __init__(self, context: Any, builder: Any, call_signature: Any, values: Any) -> None:
+        self.context = context
+        self.builder = builder
+        self.kinds = call_signature.args  # The arguments' Numba types.
+        self.values = values
+        self.result = context.get_value_type(call_signature.return_type)  # An LLVM type.
 
     def scalar(self, position: int, kind: Any) -> Any:
         return self.context.cast(self.builder, self.values[position], self.kinds[position], kind)
@@ -93,9 +122,9 @@ def _lowers(function: Any, result: Any, *patterns: tuple[Any, ...]) -> Callable[
             return None if kind is None else signature(kind, *args)
 
     def register(emit: _Emitter) -> _Emitter:
-        def lower(context: Any, builder: Any, kinds: Any, values: Any) -> Any:
-            value = emit(_Site(context, builder, kinds, values), builder)
-            return context.get_dummy_value() if kinds.return_type == types.none else value
+        def lower(context: Any, builder: Any, call_signature: Any, values: Any) -> Any:
+            value = emit(_Site(context, builder, call_signature, values), builder)
+            return context.get_dummy_value() if call_signature.return_type == types.none else value
 
         infer_global(function)(Template)
         for pattern in patterns or [(types.VarArg(types.Any),)]:
@@ -109,15 +138,17 @@ def _vector_among(*kinds: Any) -> Any:
     return next((kind for kind in kinds if isinstance(kind, VectorType)), None)
 
 
-for _functions, _instruction in [
-    ((operator.add, operator.iadd), "fadd"),
-    ((operator.sub, operator.isub), "fsub"),
-    ((operator.mul, operator.imul), "fmul"),
-]:
-    for _function in _functions:
-        _lowers(
-            _function, _vector_among, (VectorType, VectorType), (VectorType, types.Number), (types.Number, VectorType)
-        )(lambda site, _, name=_instruction: site.lanewise(getattr(ir.IRBuilder, name)))
+def _lower_operator(function: Any, instruction: _Emitter) -> None:
+    operands = [(VectorType, VectorType), (VectorType, types.Number), (types.Number, VectorType)]
+    _lowers(function, _vector_among, *operands)(lambda site, _: site.lanewise(instruction))
+
+
+_lower_operator(operator.add, ir.IRBuilder.fadd)
+_lower_operator(operator.iadd, ir.IRBuilder.fadd)
+_lower_operator(operator.sub, ir.IRBuilder.fsub)
+_lower_operator(operator.isub, ir.IRBuilder.fsub)
+_lower_operator(operator.mul, ir.IRBuilder.fmul)
+_lower_operator(operator.imul, ir.IRBuilder.fmul)
 
 
 def _larger(builder: Any, a: Any, b: Any) -> Any:
@@ -163,8 +194,9 @@ def _store(site: _Site, builder: Any) -> None:
 
 def _halves(site: _Site) -> tuple[Any, list[Any]]:
     """The integer type of a part of argument 2, and where its parts sit as 16-bit numbers."""
-    parts, lanes = site.values[2].type.count, site.values[2].type.element.count
-    return ir.VectorType(_INT, lanes), site.addresses(ir.ArrayType(ir.VectorType(ir.IntType(16), lanes), parts))
+    parts = site.values[2].type.count
+    lanes = site.values[2].type.element.count
+    return ir.VectorType(_INT, lanes), site.addresses(ir.ArrayType(ir.VectorType(_HALF, lanes), parts))
 
 
 @_lowers(simd.load_halves, _vector_among)
@@ -180,7 +212,7 @@ def _store_halves(site: _Site, builder: Any) -> None:
     for part, at in zip(site.parts(2), addresses):
         rounded = builder.add(builder.bitcast(part, ints), ints([0x8000] * ints.count))
         upper = builder.lshr(rounded, ints([16] * ints.count))
-        builder.store(builder.trunc(upper, ir.VectorType(ir.IntType(16), ints.count)), at, align=2)
+        builder.store(builder.trunc(upper, ir.VectorType(_HALF, ints.count)), at, align=2)
 
 
 def _exp(builder: Any, vector: Any) -> Any:
@@ -192,15 +224,16 @@ def _exp(builder: Any, vector: Any) -> Any:
         return kind([value] * kind.count)
 
     x = _larger(builder, vector, constant(simd.EXP_FLOOR))
-    rounder = constant(1.5 * 2**23 + 127)  # Adding it leaves n + 127, a float's exponent, in the lowest bits.
+    # Adding this leaves n plus the bias, which is the exponent field of 2^n, in the lowest bits.
+    rounder = constant(1.5 * 2**_MANTISSA_BITS + _EXPONENT_BIAS)
     biased = _fma(builder, x, constant(1 / math.log(2)), rounder)
     n = builder.fsub(biased, rounder)
     coarse = 355 / 512  # ln 2 to few enough bits that n times it is exact.
     r = _fma(builder, n, constant(coarse - math.log(2)), _fma(builder, n, constant(-coarse), x))
-    series = constant(1 / math.factorial(6))
-    for power in range(5, -1, -1):
+    series = constant(1 / math.factorial(_EXP_DEGREE))
+    for power in reversed(range(_EXP_DEGREE)):
         series = _fma(builder, series, r, constant(1 / math.factorial(power)))
-    scale = builder.bitcast(builder.shl(builder.bitcast(biased, ints), constant(23, ints)), floats)
+    scale = builder.bitcast(builder.shl(builder.bitcast(biased, ints), constant(_MANTISSA_BITS, ints)), floats)
     possible = builder.fcmp_ordered(">", vector, constant(-math.inf))
     return builder.select(possible, builder.fmul(series, scale), floats(None))
 
@@ -210,7 +243,8 @@ _lowers(simd.exp, _vector_among)(lambda site, _: site.lanewise(_exp))
 
 @_lowers(simd.prefetch, types.none)
 def _prefetch(site: _Site, builder: Any) -> None:
-    call(builder, "llvm.prefetch.p0", ir.VoidType(), site.pointer(0, _BYTE, 0), _INT(0), _INT(3), _INT(1))
+    to_read, into_nearest_cache, as_data = _INT(0), _INT(3), _INT(1)
+    call(builder, "llvm.prefetch.p0", ir.VoidType(), site.pointer(0, _BYTE, 0), to_read, into_nearest_cache, as_data)
 
 
 @_lowers(simd.copy_32, types.none)

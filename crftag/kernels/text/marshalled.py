@@ -1,98 +1,179 @@
-"""Read tokens from the bytes of `marshal.dumps(tokens, 4)`, which is by far the quickest way out of Python objects.
+"""Read tokens from the bytes of `marshal.dumps(tokens, VERSION)`, by far the quickest way out of Python objects.
 
 Only flat tokens are read: a string, a list or tuple of strings, or a dict from strings to strings and numbers.
+Python does not document the format (its source is CPython's Python/marshal.c), so ask `is_readable` first.
 """
 
+import marshal
 import math
+import sys
+from functools import cache
+from itertools import pairwise
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
 from crftag.kernels.arrays import Bytes, Floats, Longs, UInts
-from crftag.kernels.jit.decorators import inline, kernel
+from crftag.kernels.jit import interpreted
+from crftag.kernels.jit.decorators import Kernel, inline, kernel
 from crftag.kernels.simd import load_word, signed
 from crftag.kernels.text.interning import PADDING, append_bytes
 
+VERSION = 4
 NOT_FLAT, NO_ROOM = -1, -2
 
+# An object starts with a byte for its type.
 _SHARED = 0x80  # Set in the type of an object that a later reference may name.
-_LIST, _TUPLE, _SMALL_TUPLE, _DICT, _END, _REFERENCE, _INT, _FLOAT, _TRUE, _FALSE = b"[(){0rigTF"
+_LIST, _TUPLE, _SMALL_TUPLE, _DICT, _END_OF_DICT, _REFERENCE = b"[(){0r"
+_INT, _FLOAT, _TRUE, _FALSE = b"igTF"
 _SHORT, _SHORT_INTERNED, _ASCII, _ASCII_INTERNED, _UTF8, _UTF8_INTERNED = b"zZaAut"
+_STRING = _ASCII  # What `_read_object` calls all six.
+
+_COLON = ord(":")
+_MANTISSA_BITS = 52
+_EXPONENT_BIAS = 1023
+
+
+class _Object(NamedTuple):
+    kind: int  # Its type. A tuple is a _LIST.
+    start: int  # Where the bytes of a string or number are.
+    size: int  # A string's bytes, or a list's items.
+    following: int  # Where the next object is. After a list or dict, that is its first item.
 
 
 @inline
-def _number(data: Bytes, at: int) -> int:
+def _int32(data: Bytes, at: int) -> int:
     return signed(np.int32(load_word(data, at)))
-
-
-@inline
-def _item(data: Bytes, at: int, shared: UInts) -> tuple[int, int, int, int]:
-    """An object's type, where its contents start, their size and what follows. `shared[0]` counts the rest of it."""
-    follows = 0
-    if data[np.uint64(at)] == _REFERENCE:
-        at, follows = signed(shared[np.uint64(_number(data, at + 1) + 1)]), at + 5
-    elif data[np.uint64(at)] & _SHARED:
-        shared[0] += 1
-        shared[shared[0]] = at
-    kind = signed(data[np.uint64(at)]) & ~_SHARED
-    if kind == _SHORT or kind == _SHORT_INTERNED:
-        kind, start, size = _ASCII, at + 2, signed(data[np.uint64(at + 1)])
-    elif kind == _TRUE or kind == _FALSE or kind == _INT or kind == _FLOAT:
-        start, size = at + 1, 4 * (kind == _INT) + 8 * (kind == _FLOAT)
-    elif kind == _ASCII or kind == _ASCII_INTERNED or kind == _UTF8 or kind == _UTF8_INTERNED:
-        kind, start, size = _ASCII, at + 5, _number(data, at + 1)
-        for k in range(start, start + size):
-            if data[k] == 0xED and data[k + 1] >= 0xA0:  # A surrogate.
-                kind = NOT_FLAT
-    elif follows:  # The same container again.
-        return NOT_FLAT, 0, 0, 0
-    elif kind == _LIST or kind == _TUPLE:
-        return _LIST, 0, _number(data, at + 1), at + 5
-    elif kind == _SMALL_TUPLE:
-        return _LIST, 0, signed(data[at + 1]), at + 2
-    else:
-        return kind, 0, 0, at + 1
-    return kind, start, size, follows if follows else start + size
 
 
 @inline
 def _double(data: Bytes, at: int) -> float:
     """Tiny numbers come out a little wrong and non-finite ones as infinity, neither of which matters in float32."""
     bits = signed(load_word(data, at))
-    return (-1.0 if bits < 0 else 1.0) * (bits & (1 << 52) - 1 | 1 << 52) * math.pow(2.0, (bits >> 52 & 0x7FF) - 1075.0)
+    leading_one = 1 << _MANTISSA_BITS
+    mantissa = leading_one | (bits & (leading_one - 1))
+    exponent = ((bits >> _MANTISSA_BITS) & 0x7FF) - _EXPONENT_BIAS
+    size = mantissa * math.pow(2.0, float(exponent - _MANTISSA_BITS))
+    return -size if bits < 0 else size
+
+
+@inline
+def _read_object(data: Bytes, at: int, shared: UInts) -> _Object:
+    """The object at `at`. `shared` holds the number of shared objects so far, then where each is."""
+    after_reference = 0
+    if data[np.uint64(at)] == _REFERENCE:
+        after_reference = at + 5
+        at = signed(shared[np.uint64(_int32(data, at + 1) + 1)])
+    elif data[np.uint64(at)] & _SHARED:
+        shared[0] += 1
+        shared[shared[0]] = at
+
+    kind = signed(data[np.uint64(at)]) & ~_SHARED
+    start = at + 1
+    size = 0
+    if kind == _SHORT or kind == _SHORT_INTERNED:
+        kind = _STRING
+        start = at + 2
+        size = signed(data[np.uint64(at + 1)])
+    elif kind == _TRUE or kind == _FALSE:
+        pass
+    elif kind == _INT:
+        size = 4
+    elif kind == _FLOAT:
+        size = 8
+    elif kind == _ASCII or kind == _ASCII_INTERNED or kind == _UTF8 or kind == _UTF8_INTERNED:
+        kind = _STRING
+        start = at + 5
+        size = _int32(data, at + 1)
+        for k in range(start, start + size):
+            if data[k] == 0xED and data[k + 1] >= 0xA0:  # A surrogate, which is not valid UTF-8.
+                kind = NOT_FLAT
+    elif after_reference:  # The same container again.
+        kind = NOT_FLAT
+    elif kind == _LIST or kind == _TUPLE:
+        return _Object(_LIST, 0, _int32(data, at + 1), at + 5)
+    elif kind == _SMALL_TUPLE:
+        return _Object(_LIST, 0, signed(data[at + 1]), at + 2)
+    return _Object(kind, start, size, after_reference if after_reference else start + size)
 
 
 @kernel
 def read_tokens(data: Bytes, shared: UInts, text: Bytes, offsets: UInts, values: Floats, starts: Longs) -> int:
-    """Write each field's name to `text` and its value, and each token's first field. Returns how many are not 1."""
-    shared[0] = offsets[0] = starts[0] = count = used = weighted = 0
-    at = _item(data, 0, shared)[3]
+    """Read a marshalled list of tokens. Returns how many fields have a value other than 1, or NOT_FLAT or NO_ROOM.
+
+    Field i gets the name `text[offsets[i]:offsets[i + 1]]` and `values[i]`. `starts` (tokens + 1) gets each token's
+    first field, then the number of fields. `shared` is scratch; it, `offsets` and `values` are as long as `data`.
+    """
+    shared[0] = offsets[0] = starts[0] = 0
+    n_fields = n_bytes = n_weighted = 0
+    at = _read_object(data, 0, shared).following
     for t in range(len(starts) - 1):
-        shape, start, size, at = _item(data, at, shared)
-        if shape != _ASCII and shape != _LIST and shape != _DICT:
+        token = _read_object(data, at, shared)
+        at = token.following
+        if token.kind != _STRING and token.kind != _LIST and token.kind != _DICT:
             return NOT_FLAT
-        remaining = 1 if shape == _ASCII else size
-        while (data[np.uint64(at)] != _END) if shape == _DICT else remaining > 0:
-            kind, value, value_kind, value_start, value_size = _ASCII, 1.0, _TRUE, 0, 0
-            if shape != _ASCII:
-                kind, start, size, at = _item(data, at, shared)
-            if shape == _DICT and kind == _ASCII:
-                value_kind, value_start, value_size, at = _item(data, at, shared)
-            if kind != _ASCII:
+        remaining = 1 if token.kind == _STRING else token.size
+        while (data[np.uint64(at)] != _END_OF_DICT) if token.kind == _DICT else remaining > 0:
+            name = token
+            if token.kind != _STRING:
+                name = _read_object(data, at, shared)
+                at = name.following
+            if name.kind != _STRING:
                 return NOT_FLAT
-            if used + size + value_size + PADDING >= len(text):
+            item = _Object(signed(_TRUE), 0, 0, at)  # A name alone is as a key whose item is True.
+            if token.kind == _DICT:
+                item = _read_object(data, at, shared)
+                at = item.following
+            if n_bytes + name.size + item.size + PADDING >= len(text):
                 return NO_ROOM
-            used = append_bytes(text, used, data, start, size)
-            if value_kind == _ASCII:
-                text[used] = 58  # A colon.
-                used = append_bytes(text, used + 1, data, value_start, value_size)
-            elif value_kind == _TRUE or value_kind == _FALSE:
-                value = 1.0 * (value_kind == _TRUE)
-            elif value_kind == _INT or value_kind == _FLOAT:
-                value = 1.0 * _number(data, value_start) if value_kind == _INT else _double(data, value_start)
-            else:
+
+            n_bytes = append_bytes(text, n_bytes, data, name.start, name.size)
+            value = 1.0
+            if item.kind == _STRING:
+                text[n_bytes] = _COLON
+                n_bytes = append_bytes(text, n_bytes + 1, data, item.start, item.size)
+            elif item.kind == _FALSE:
+                value = 0.0
+            elif item.kind == _INT:
+                value = float(_int32(data, item.start))
+            elif item.kind == _FLOAT:
+                value = _double(data, item.start)
+            elif item.kind != _TRUE:
                 return NOT_FLAT
-            values[count], offsets[count + 1] = value, used
-            count, remaining, weighted = count + 1, remaining - 1, weighted + (value != 1)
-        at += shape == _DICT
-        starts[t + 1] = count
-    return weighted
+            values[n_fields] = value
+            n_fields += 1
+            offsets[n_fields] = n_bytes
+            remaining -= 1
+            if value != 1:
+                n_weighted += 1
+        if token.kind == _DICT:
+            at += 1
+        starts[t + 1] = n_fields
+    return n_weighted
+
+
+@cache
+def is_readable() -> bool:
+    """Whether `read_tokens` gives back what this Python marshals, tried on one object of each type.
+
+    The trial is interpreted, since machine code could crash on a format that has changed.
+    """
+    word = sys.intern("word")
+    tokens: list[Any] = [word, [word], ("é",), {"s": "a b", "i": -3, "f": 2.5, "t": True, "n": False}]
+    names = ["word", "word", "é", "s:a b", "i", "f", "t", "n"]
+    data = np.frombuffer(marshal.dumps(tokens, VERSION) + bytes(PADDING), np.uint8)
+    shared = np.zeros(len(data), np.uint32)
+    text = np.zeros(len(data), np.uint8)
+    offsets = np.zeros(len(names) + 1, np.uint32)
+    values = np.zeros(len(names), np.float32)
+    starts = np.zeros(len(tokens) + 1, np.int64)
+    try:
+        n_weighted = interpreted.run(cast(Kernel, read_tokens), (data, shared, text, offsets, values, starts))
+    except (ArithmeticError, IndexError, ValueError):
+        return False
+    return (
+        n_weighted == 3
+        and starts.tolist() == [0, 1, 2, 3, 8]
+        and values.tolist() == [1, 1, 1, 1, -3, 2.5, 1, 0]
+        and [text[start:end].tobytes() for start, end in pairwise(offsets)] == [name.encode() for name in names]
+    )
