@@ -16,6 +16,8 @@ Result = TypeVar("Result")
 
 
 class Pending(Protocol):
+    """Work that has been handed out. `result` waits for it."""
+
     def result(self) -> Any: ...
 
 
@@ -60,12 +62,14 @@ class Workers:
     """A pool of threads for kernels, which release the GIL. Threads start on first need and end with the `with`."""
 
     remote = False
+    """Whether jobs travel to other processes, so that naming a file is cheaper than sending its text."""
+
     most_parts: int | None = None
     """How many things it is worth asking `keep` for, where each one costs traffic."""
 
     def __init__(self, threads: int | None = None) -> None:
         if threads is not None and not (isinstance(threads, Integral) and 1 <= threads <= limits.THREADS):
-            raise OptionError(f"--threads must be a whole number from 1 to {limits.THREADS}, not {threads!r}")
+            raise OptionError(f"`threads` must be a whole number from 1 to {limits.THREADS}, not {threads!r}")
         self.threads = threads or usable_cores()
         self._pool: Any = None
 
@@ -98,7 +102,7 @@ class Workers:
                         return
                     results[index] = function(item)
             finally:
-                remaining.clear()
+                remaining.clear()  # After a failure, the other threads stop too.
 
         helpers = [self.submit(work) for _ in range(min(self.threads, len(items)) - 1)]
         work()
@@ -116,15 +120,19 @@ class Workers:
 
     def split(self, function: Callable[[int, int], Result], count: int, grain: int = 1) -> list[Result]:
         """Apply `function(first, stop)` to even shares of `range(count)`, none smaller than `grain`."""
-        shares = max(1, min(self.threads, count // grain))
-        return self.map(lambda share: function(count * share // shares, count * (share + 1) // shares), range(shares))
+        n_shares = max(1, min(self.threads, count // grain))
+        bounds = [count * share // n_shares for share in range(n_shares + 1)]
+        return self.map(lambda share: function(bounds[share], bounds[share + 1]), range(n_shares))
 
     def stream(self, function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
         """Apply `function` to a stream of any length in flat memory, in order."""
         items = iter(items)
-        yield from map(function, islice(items, 1 if self.threads > 1 else None))  # A lone item starts no pool.
-        if self.threads > 1:
-            yield from in_order(lambda item: self.submit(function, item), items, 2 * self.threads + 2)
+        if self.threads == 1:
+            yield from map(function, items)
+            return
+        yield from map(function, islice(items, 1))  # A lone item starts no pool.
+        window = 2 * self.threads + 2  # Two for each thread, one being read and one being written.
+        yield from in_order(lambda item: self.submit(function, item), items, window)
 
     def process(self, make: Callable[..., Any], arguments: tuple[Any, ...], jobs: Iterable[Any]) -> Iterator[Any]:
         """`stream` the jobs through the tool `make(*arguments)`, which is made once in each process that needs it."""
