@@ -11,26 +11,30 @@ from typing import Any
 
 _bars: list[Any] = []  # The progress bar on the screen, if there is one.
 
-_ARGUMENT = re.compile(r'`([a-z][a-z0-9_]*)(?:="?([^`"]*)"?)?`')
+_ARGUMENT = re.compile(r'`(?P<name>[a-z][a-z0-9_]*)(?:="?(?P<value>[^`"]*)"?)?`')
+"""An argument in a library message: `threads`, `format="conll"`, `partial=True`."""
 
 
 def as_flags(message: object) -> str:
     """A library message, with each argument that it names spelt as the command line has it."""
 
     def flag(argument: re.Match[str]) -> str:
-        name = "--" + argument[1].replace("_", "-")
-        if argument[2] in (None, "True"):
+        name = "--" + argument["name"].replace("_", "-")
+        value = argument["value"]
+        if value in (None, "True"):
             return name
-        return f"{name} {'false' if argument[2] == 'False' else argument[2]}"
+        return f"{name} {'false' if value == 'False' else value}"
 
     return _ARGUMENT.sub(flag, str(message))
 
 
 def say(message: str) -> None:
     """Print on stderr, above any progress bar. A closed or full stderr does not stop the work."""
-    if sys.stderr:
-        with suppress(OSError), _bars[-1].external_write_mode(sys.stderr) if _bars else nullcontext():
-            print(message, file=sys.stderr, flush=True)
+    if not sys.stderr:
+        return
+    bar_lifted = _bars[-1].external_write_mode(sys.stderr) if _bars else nullcontext()
+    with suppress(OSError), bar_lifted:
+        print(message, file=sys.stderr, flush=True)
 
 
 def emit(pieces: Iterable[Any]) -> None:

@@ -1,5 +1,6 @@
 """The `crftag` command: finds subcommands, and turns every failure into one line and an exit status."""
 
+import errno
 import gc
 import os
 import sys
@@ -31,8 +32,23 @@ COMMANDS = (
 )
 """Each is the `command` of the module of that name, which imports the library only when it runs."""
 
-_INTERRUPTED, _PIPE_CLOSED = 130, 141
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+_WINDOWS = os.name == "nt"
+
+# The statuses that a shell gives to programs ended by SIGINT and SIGPIPE.
+_INTERRUPTED = 130
+_PIPE_CLOSED = 141
+
+# Parameters of glibc's mallopt, from malloc.h.
+_M_TRIM_THRESHOLD = -1
+_M_MMAP_THRESHOLD = -3
+
+_ALLOCATIONS_PER_COLLECTION = 200_000  # At Python's default, collecting garbage costs start-up a tenth of its time.
+_INTERRUPT_SECONDS = 0.2  # On Windows, Ctrl-C is heard only between waits for a thread.
+
+
+def _is_closed_pipe(error: OSError) -> bool:
+    """Windows reports a write to a closed pipe as an invalid argument. A path that is invalid has a file name."""
+    return isinstance(error, BrokenPipeError) or (_WINDOWS and error.errno == errno.EINVAL and error.filename is None)
 
 
 class _Commands(click.Group):
@@ -40,7 +56,14 @@ class _Commands(click.Group):
         return list(COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        return import_module(f"crftag.cli.{cmd_name}").command if cmd_name in COMMANDS else None
+        if cmd_name not in COMMANDS:
+            return None
+        command: click.Command = import_module(f"crftag.cli.{cmd_name}").command
+        if _WINDOWS:
+            from crftag.cli.wildcards import expand_paths_of
+
+            expand_paths_of(command)
+        return command
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
@@ -63,11 +86,12 @@ def group() -> None:
 
 def run(arguments: list[str] | None = None) -> int:
     """Run a command line and return its exit status."""
-    status, message = 1, None
+    status = 1
+    message = None
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: say(f"crftag: warning: {as_flags(message)}")
-            status = group.main(arguments, "crftag", standalone_mode=False) or 0
+            status = group.main(arguments, "crftag", standalone_mode=False, windows_expand_args=False) or 0
         if sys.stdout:
             sys.stdout.flush()
     except SystemExit as stop:
@@ -78,13 +102,15 @@ def run(arguments: list[str] | None = None) -> int:
     except click.ClickException as error:
         context = getattr(error, "ctx", None)
         hint = f" See '{context.command_path} --help'." if context else ""
-        status, message = error.exit_code, " ".join(error.format_message().split()) + hint
+        status = error.exit_code
+        message = " ".join(error.format_message().split()) + hint
     except CrftagError as error:
         message = as_flags(error)
-    except BrokenPipeError:
-        status = _PIPE_CLOSED
     except OSError as error:
-        status, message = 1, f"{error.filename or 'the output'}: {error.strerror or error}; check the disk and the path"
+        if _is_closed_pipe(error):
+            return _PIPE_CLOSED
+        status = 1
+        message = f"{error.filename or 'the output'}: {error.strerror or error}; check the disk and the path"
     except MemoryError:
         message = "out of memory; use less data, shorter sequences, fewer --threads or a smaller model"
     if message:
@@ -98,23 +124,23 @@ def _keep_freed_memory() -> None:
         import ctypes
 
         if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
-            mallopt(_M_MMAP_THRESHOLD, 1 << 24)
-            mallopt(_M_TRIM_THRESHOLD, 1 << 25)
+            mallopt(_M_MMAP_THRESHOLD, 16 * 2**20)  # Smaller blocks come from the heap.
+            mallopt(_M_TRIM_THRESHOLD, 32 * 2**20)  # The heap keeps this much free.
 
 
 def main() -> None:
     """Run the command on a thread of its own, so that Ctrl-C is heard even during a long kernel."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its idle threads would spin on our cores.
     _keep_freed_memory()
-    gc.set_threshold(200_000)  # Frequent collections cost start-up a tenth of its time.
+    gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
     for stream in filter(None, (sys.stdout, sys.stderr)):
         stream.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")  # type: ignore[union-attr]
-    statuses = [1]
+    statuses = [1]  # The last one counts, so an uncaught exception gives 1.
     command = threading.Thread(target=lambda: statuses.append(run()), daemon=True)
     try:
         command.start()
         while command.is_alive():
-            command.join(0.2)
+            command.join(_INTERRUPT_SECONDS)
     except KeyboardInterrupt:
         discard_unfinished()
         if os.isatty(2):

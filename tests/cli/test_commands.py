@@ -1,5 +1,6 @@
 """`train` and `tag` as processes in a pipeline, and the accidents that befall them."""
 
+import errno
 import json
 import os
 import shutil
@@ -8,22 +9,23 @@ import subprocess
 import sys
 import time
 
+import click
 import pytest
 
 from crftag.base import files, limits
 from crftag.base.errors import OutputError
+from crftag.cli import main
 from crftag.cli.main import COMMANDS
-from tests.conftest import COMMAND, INPUTS, ROOT, spawn
+from tests.conftest import COMMAND, INPUTS, ROOT, linux_only, needs_fast_path, spawn
 
 TRAIN, TEST = INPUTS / "clean.train", INPUTS / "clean.test"
-linux = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's devices, signals and limits")
 
 
 @pytest.fixture(scope="module")
 def large(tmp_path_factory):
     path = tmp_path_factory.mktemp("large") / "large.train"
-    sample = (ROOT / "data" / "sample.train").read_text()
-    path.write_text("".join(sample.replace("=", f"{k}=") for k in range(100)))
+    sample = (ROOT / "data" / "sample.train").read_text("utf-8")
+    path.write_text("".join(sample.replace("=", f"{k}=") for k in range(100)), "utf-8")
     return path
 
 
@@ -39,7 +41,7 @@ def test_stdin_several_files_and_the_report(tmp_path, clean_labels):
     assert (
         "66 sequences, 444 tokens, 7 labels" in trained.err and "converged" in trained.err and "\r" not in trained.err
     )
-    figures = json.loads(report.read_text())
+    figures = json.loads(report.read_text("utf-8"))
     assert figures["history"][-1]["objective"] == figures["objective"] < figures["history"][0]["objective"]
     assert {"iterations", "weights", "seconds", "stop"} < set(figures)
     assert spawn("tag", "-m", model, stdin=TEST.read_bytes()) == (0, clean_labels, "")
@@ -73,11 +75,11 @@ def test_help_has_an_example_and_loads_no_numpy(name):
     assert "numpy" not in done.err and "numba" not in done.err
 
 
+@needs_fast_path
 def test_a_warm_run_loads_no_numba(clean_model):
     spawn("tag", "-m", clean_model, TEST).ok()
-    assert (
-        " numba\n" not in spawn("tag", "-m", clean_model, TEST, env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}).err
-    )
+    imports = spawn("tag", "-m", clean_model, TEST, env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}).err.split()
+    assert "llvmlite" in imports and "numba" not in imports
 
 
 def test_bad_paths_fail_before_training(crftag, tmp_path):
@@ -105,7 +107,7 @@ def test_a_forgotten_model_name_does_not_overwrite_data(crftag, tmp_path):
     assert data.read_bytes() == TRAIN.read_bytes()
 
 
-@linux
+@linux_only
 def test_a_full_disk_is_an_error(clean_model, tmp_path):
     import resource
 
@@ -120,19 +122,19 @@ def test_a_full_disk_is_an_error(clean_model, tmp_path):
 
 
 def test_a_file_is_replaced_only_when_whole_and_keeps_its_mode(tmp_path):
-    (path := tmp_path / "file").write_text("old")
+    (path := tmp_path / "file").write_bytes(b"old")
     path.chmod(0o600)
     with pytest.raises(OutputError), files.replacing(path) as file:
         file.write(b"half")
-        assert path.read_text() == "old"
+        assert path.read_text("utf-8") == "old"
         raise OSError(28, "No space left on device")
-    assert [item.read_text() for item in tmp_path.iterdir()] == ["old"]
+    assert [item.read_text("utf-8") for item in tmp_path.iterdir()] == ["old"]
     with files.replacing(path) as file:
         file.write(b"new")
-    assert path.read_text() == "new" and (os.name == "nt" or path.stat().st_mode & 0o777 == 0o600)
+    assert path.read_text("utf-8") == "new" and (os.name == "nt" or path.stat().st_mode & 0o777 == 0o600)
 
 
-@linux
+@linux_only
 @pytest.mark.parametrize(("number", "status"), [(signal.SIGINT, 130), (signal.SIGTERM, -signal.SIGTERM)])
 def test_an_interrupt_leaves_the_old_model(clean_model, large, tmp_path, number, status):
     model = shutil.copy(clean_model, tmp_path / "m")
@@ -146,7 +148,6 @@ def test_an_interrupt_leaves_the_old_model(clean_model, large, tmp_path, number,
     assert [path.read_bytes() for path in tmp_path.iterdir()] == [clean_model.read_bytes()]
 
 
-@linux
 def test_a_closed_pipe_ends_quietly(clean_model, large):
     with started("tag", "-m", clean_model, "--include-input", TEST, large, TEST, large) as process:
         process.stdout.read(10)
@@ -165,12 +166,45 @@ def test_the_locale_changes_nothing(tmp_path):
 
 
 def test_limits_are_refused_with_a_remedy(crftag, clean_model, tmp_path, monkeypatch):
-    (tmp_path / "labels").write_text("".join(f"w{k} L{k}\n" for k in range(limits.LABELS + 1)) * 2)
+    (tmp_path / "labels").write_text("".join(f"w{k} L{k}\n" for k in range(limits.LABELS + 1)) * 2, "utf-8")
     assert crftag("train", "-m", tmp_path / "m", tmp_path / "labels").refused("2,000", "label column")
     assert crftag("tag", "-m", clean_model, "--n-best", limits.N_BEST + 1, TEST).refused("10,000")
-    (tmp_path / "wide").write_text("".join(f"w{k} L{k % 300}\n" for k in range(9000)))
+    (tmp_path / "wide").write_text("".join(f"w{k} L{k % 300}\n" for k in range(9000)), "utf-8")
     monkeypatch.setattr(limits, "available_memory", lambda: 1 << 27)
     assert crftag("train", "-m", tmp_path / "m", "--all-weights", tmp_path / "wide").refused("MiB", "--weights sparse")
     assert crftag("train", "-m", tmp_path / "m", "--orders", 1, tmp_path / "wide").refused("MiB", "blank lines")
     monkeypatch.setattr(limits, "LINE_BYTES", 20)
     assert crftag("tag", "-m", clean_model, TEST).refused("line", "longer than")
+
+
+@pytest.mark.parametrize(("windows", "filename", "status"), [(True, None, 141), (True, "a?b", 1), (False, None, 1)])
+def test_an_invalid_argument_is_a_closed_pipe_only_on_windows(crftag, monkeypatch, windows, filename, status):
+    def write(*_, **__):
+        raise OSError(errno.EINVAL, "Invalid argument", filename)
+
+    monkeypatch.setattr(main, "_WINDOWS", windows)
+    monkeypatch.setattr(click.Group, "invoke", write)
+    result = crftag("tag")
+    assert result.status == status
+    assert (result.err == "") == (status == 141)
+
+
+@pytest.mark.parametrize(
+    ("line", "expected"), [("crftag t", ["train", "tag", "tune"]), ("crftag tag --thr", ["--threads"])]
+)
+def test_shell_completion(line, expected):
+    words = {"_CRFTAG_COMPLETE": "bash_complete", "COMP_WORDS": line, "COMP_CWORD": str(line.count(" "))}
+    assert spawn(env=os.environ | words).ok().split() == [f"plain,{word}" for word in expected]
+
+
+@linux_only
+def test_available_memory_is_within_the_machine_and_the_address_space():
+    import resource
+
+    assert 0 < limits.available_memory() <= os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    cap = 256 * 2**20
+    room = subprocess.check_output(
+        [sys.executable, "-c", "from crftag.base.limits import available_memory; print(available_memory())"],
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (cap, cap)),
+    )
+    assert cap / 2 < int(room) < cap
