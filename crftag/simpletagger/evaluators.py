@@ -11,6 +11,8 @@ from crftag.base.errors import OptionError, quote
 from crftag.containers.corpus import Corpus
 from crftag.kernels.arrays import Ints, Longs
 
+_SCIENTIFIC_BELOW = 1e-3  # Where Java's `Double.toString` changes notation.
+
 
 class Comparison(NamedTuple):
     """Gold and predicted numbers in `labels`, which lists the model's and then those that only the data has."""
@@ -19,6 +21,12 @@ class Comparison(NamedTuple):
     predicted: Ints
     sequence_starts: Longs
     labels: Sequence[str]
+
+
+class _Segments(NamedTuple):
+    true: int
+    predicted: int
+    correct: int
 
 
 Evaluator = Callable[[Comparison, str], Iterator[str]]
@@ -41,7 +49,7 @@ def _rounded(ratio: float) -> str:
 
 def _in_full(ratio: float) -> str:
     """A ratio as Java prints a double."""
-    if 0 < ratio < 1e-3:
+    if 0 < ratio < _SCIENTIFIC_BELOW:
         return np.format_float_scientific(ratio, trim="0", exp_digits=1).upper()
     return "NaN" if math.isnan(ratio) else repr(ratio)
 
@@ -56,40 +64,54 @@ def _tokens(data: Comparison, share: str) -> Iterator[str]:
 
 def _per_class(data: Comparison, share: str) -> Iterator[str]:
     yield f"Per-token results for {share}"
-    uses = (data.gold[data.gold == data.predicted], data.predicted, data.gold)
-    table = []
-    for label, correct, predicted, true in zip(
-        data.labels, *(np.bincount(u, minlength=len(data.labels)) for u in uses)
-    ):
-        precision, recall = _divide(correct, predicted), _divide(correct, true)
-        table.append((precision, recall, _divide(2 * precision * recall, precision + recall)))
-        yield "{} label {} P {} R {} F1 {}".format(share, label, *map(_rounded, table[-1]))
-    defined = [[value for value in column if not math.isnan(value)] for column in zip(*table)]
-    for how, counts in [("including", [len(table)] * 3), ("excluding", [len(column) for column in defined])]:
-        means = (_rounded(_divide(sum(column), count)) for column, count in zip(defined, counts))
-        yield "Macro-average ({} non-used labels) P {} R {} F {}".format(how, *means)
+    n_labels = len(data.labels)
+    correct = np.bincount(data.gold[data.gold == data.predicted], minlength=n_labels)
+    predicted = np.bincount(data.predicted, minlength=n_labels)
+    true = np.bincount(data.gold, minlength=n_labels)
+    table = []  # [label]: precision, recall and F1.
+    for k, label in enumerate(data.labels):
+        precision = _divide(correct[k], predicted[k])
+        recall = _divide(correct[k], true[k])
+        f1 = _divide(2 * precision * recall, precision + recall)
+        table.append((precision, recall, f1))
+        yield f"{share} label {label} P {_rounded(precision)} R {_rounded(recall)} F1 {_rounded(f1)}"
+    defined = [[value for value in measure if not math.isnan(value)] for measure in zip(*table)]
+    line = "Macro-average ({} non-used labels) P {} R {} F {}"
+    yield line.format("including", *(_rounded(_divide(sum(values), n_labels)) for values in defined))
+    yield line.format("excluding", *(_rounded(_divide(sum(values), len(values))) for values in defined))
 
 
-def _segment_counts(data: Comparison, start: str, inside: str) -> tuple[int, int, int]:
-    """True, predicted and correct segments. One is a `start` label with the unbroken run of `inside` after it."""
-    first, rest = (data.labels.index(label) if label in data.labels else -1 for label in (start, inside))
-    shared = np.flatnonzero((data.gold == first) & (data.predicted == first))
-    ends = []
-    for labels in (data.gold, data.predicted):
-        stops = np.append(labels != rest, True)
+def _count_segments(data: Comparison, start: str, inside: str) -> _Segments:
+    """A segment is a `start` label with the unbroken run of `inside` after it."""
+    numbers = {label: number for number, label in enumerate(data.labels)}
+    true_starts = data.gold == numbers.get(start, -1)
+    predicted_starts = data.predicted == numbers.get(start, -1)
+    shared_starts = np.flatnonzero(true_starts & predicted_starts)
+
+    def ends(labels: Ints) -> Longs:
+        """Where each segment that starts at one of `shared_starts` ends."""
+        stops = np.append(labels != numbers.get(inside, -1), True)
         stops[data.sequence_starts] = True
         places = np.flatnonzero(stops)
-        ends.append(places[np.searchsorted(places, shared, "right")])
-    return int((data.gold == first).sum()), int((data.predicted == first).sum()), int((ends[0] == ends[1]).sum())
+        return places[np.searchsorted(places, shared_starts, "right")]
+
+    correct = ends(data.gold) == ends(data.predicted)
+    return _Segments(int(true_starts.sum()), int(predicted_starts.sum()), int(correct.sum()))
 
 
 def _segments(pairs: Sequence[Sequence[str]], data: Comparison, share: str) -> Iterator[str]:
     yield f"{share} tokenaccuracy={_rounded(_accuracy(data))}"
-    starts = [start for start, _ in pairs]
-    counts = [_segment_counts(data, *pair) if starts.index(pair[0]) == k else (0, 0, 0) for k, pair in enumerate(pairs)]
-    for name, (true, predicted, correct) in zip([*starts, "OVERALL"], [*counts, np.sum(counts, axis=0).tolist()]):
-        precision, recall = _divide(correct, predicted, 1), _divide(correct, true, 1)
-        f1 = _divide(2 * recall * precision, recall + precision, 0)
+    names: list[str] = []
+    counts = []
+    for start, inside in pairs:
+        # Mallet gives a segment to the first pair that has its start label.
+        counts.append(_Segments(0, 0, 0) if start in names else _count_segments(data, start, inside))
+        names.append(start)
+    overall = _Segments(*map(sum, zip(*counts)))
+    for name, (true, predicted, correct) in zip([*names, "OVERALL"], [*counts, overall]):
+        precision = _divide(correct, predicted, undefined=1)
+        recall = _divide(correct, true, undefined=1)
+        f1 = _divide(2 * recall * precision, recall + precision, undefined=0)
         errors = f"misses={true - correct} alarms={predicted - correct}"
         yield f"{name} "
         yield f" {share} segments true={true} pred={predicted} correct={correct} {errors}"

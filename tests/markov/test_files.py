@@ -33,7 +33,7 @@ def test_the_sprinkler_given_wet_grass(crftag, saved, evidence):
 
     assert ask("marginals").startswith("MAR\n4 2 ")
     assert_allclose(np.array(ask("marginals").split()[7::3], float), [0.4298, 0.7079, 1], atol=1e-4)
-    assert ask("map") == "MAP\n4 1 0 1 1\n"
+    assert ask("map") == "MPE\n4 1 0 1 1\n"
     assert_allclose(10 ** float(ask("partition").removeprefix("PR\n")), 0.6471)
 
 
@@ -120,6 +120,7 @@ def test_malformed_networks(crftag, saved, monkeypatch, text, phrases):
         ("1\n1 3", "line 2: the state of variable 1"),
         ("2 0 1", "count is 2 but 2 numbers follow"),
         ("2\n1 0 1\n1 0 0", "give one sample"),
+        ("2\n1 0 1\n0", "holds 2 samples"),
         ("2 0 1 0 0", "two states"),
         ("2 0 1 1 2", "evidence is impossible"),
     ],
@@ -137,7 +138,8 @@ def test_bad_evidence(crftag, saved, text, phrase, method):
         (PAIR, "x1,x0\n2,0\n?,1\n2,0\n"),
         (PAIR, "V1\tV2\n0\t2\n1\t\n0\t2\n"),
         (PAIR, ",0,1\n0,0,2.0\n1,1,\n2,0,2.0\n"),
-        (PAIR, "sep=;\nWeather, May;\n;\na;b;\nFALSE;2,0;\nTRUE;;\n0; 2;\n"),
+        (PAIR, ";\na;b;\nFALSE;2;\nTRUE;;\n0; 2;\n"),
+        (PAIR, "X2,X1\n2,0\n?,1\n2,0\n"),
         (PAIR, "0.000e+00 2.000e+00\n1.000e+00 nan\nnan nan\n0.000e+00 2.000e+00\n"),
         (PAIR, "0 2\r1 ?\r0  2\r"),
         (NAMED, '"Wind","rain"\n"gale","no"\n"","YES"\n2,0\n'),
@@ -160,12 +162,31 @@ def test_samples_as_they_are_saved(saved, structure, text):
         ("0,0\n1,1,1\n", ["line 2", "expected 2 cells, not 3"]),
         ("rain,snow\n0,0\n", ["line 1", "'snow' is no variable"]),
         ("rain,Rain\n0,0\n", ["line 1", "same variable"]),
+        ("Weather in May\nrain,wind\n0,0\n", ["line 1", "no title"]),
+        ("# Weather\n0,0\n", ["line 1", "no title or comment"]),
+        ("sep=;\nrain;wind\n0;0\n", ["line 1", "no title"]),
+        ("rain,\nno,calm\n", ["line 1", "column 2 has no heading"]),
+        ("rain,wind\n0,0\nrain,wind\n", ["line 3", "no state"]),
         ("0,0\n1,2\n", ["line 2", "rules out this sample"]),
         ("0,0\n".encode("utf-16"), ["--encoding"]),
     ],
 )
 def test_bad_samples(crftag, saved, text, phrases):
     assert crftag("network", "learn", saved(NAMED), saved(text, "a.csv")).refused("a.csv", *phrases)
+
+
+def test_a_first_row_that_is_both_header_and_sample_is_refused(crftag, saved):
+    structure = saved("# 0 rain {dry, rain}\n# 1 wind {calm, wind}\nMARKOV 2 2 2 0")
+    assert crftag("network", "learn", structure, saved("rain,wind\ndry,calm\n", "a.csv")).refused("line 1", "x0")
+    samples = read_samples(saved("x0,x1\nrain,wind\ndry,calm\n", "a.csv"), uai.read_network(structure))
+    assert samples.rows.tolist() == [[1, 1], [0, 0]]
+
+
+@pytest.mark.parametrize("comment", ["# 1 rain {a, b, c}", "# 1 wind {a, b}", "# 1 wind {a, a, b}", "# 2 sun {a}"])
+def test_names_that_do_not_fit_are_not_used_and_are_reported(crftag, saved, comment):
+    result = crftag("network", "blanket", saved(f"# 0 rain {{no, yes}}\n{comment}\n{PAIR}"), "rain")
+    assert result.ok() == "1\n"
+    assert comment in result.err
 
 
 def test_learning_writes_a_network_that_can_be_queried(crftag, saved, tmp_path):

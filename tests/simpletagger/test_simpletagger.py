@@ -9,6 +9,7 @@ import pytest
 
 from crftag.features.recipe import Recipe
 from crftag.java.properties import read_properties
+from crftag.java.random import java_shuffle
 from crftag.simpletagger import input
 from crftag.simpletagger.evaluators import Comparison, evaluator
 from crftag.store.files import load_model, load_with_format
@@ -42,9 +43,9 @@ def written(path, text):
 
 
 def test_shuffle_is_javas():
-    assert input.java_shuffle(10, 7) == [0, 1, 9, 3, 7, 4, 8, 5, 2, 6]
+    assert java_shuffle(10, 7) == [0, 1, 9, 3, 7, 4, 8, 5, 2, 6]
     case = json.loads((FIXTURES / "mallet" / "training-proportion" / "case.json").read_text())
-    assert input.java_shuffle(120, 7)[:84] == case["train_indices"]
+    assert java_shuffle(120, 7)[:84] == case["train_indices"]
 
 
 @pytest.mark.parametrize("name", ["bom", "crlf", "tabs", "trailing-space", "blank-lines", "whitespace-separator"])
@@ -106,6 +107,8 @@ def test_values_with_dashes_and_options_after_the_file(train):
         (["--test", "seg=B", TRAIN], "START.CONTINUE"),
         (["--test", "lab", "--training-proportion", 0, TRAIN], "raise --training-proportion"),
         (["--training-proportion", "nan", TRAIN], "from 0 to 1"),
+        (["--n-best", -1, TRAIN], "--n-best"),
+        (["--iterations", -1, TRAIN], "--iterations"),
         (["--orders", "2,1", TRAIN], "ascending"),
         (["--orders", 2, "--forbidden", "O,O", TRAIN], "O,O"),
         (["--forbidden", "(", TRAIN], "regular expression"),
@@ -154,6 +157,17 @@ def test_reports_and_paths_while_training(train, here):
     ]
 
 
+def test_paths_replace_only_earlier_paths(train, here):
+    arguments = "--iterations", 12, "--viterbi-output", "true", TRAIN
+    for name in "training20.viterbi", "testing10.viterbi":  # This run writes neither.
+        written(here / name, "mine")
+    train(*arguments).ok()
+    train(*arguments).ok()
+    written(here / "training10.viterbi", "mine")
+    assert train(*arguments).refused("training10.viterbi", "would be overwritten")
+    assert [path.read_bytes() for path in here.glob("*.viterbi")] == [b"mine"] * 3
+
+
 def test_an_empty_test_share_has_no_accuracy(train):
     assert train("--test", "lab", "--training-proportion", 1, TRAIN).err.endswith("Testing accuracy=NaN\n")
 
@@ -199,6 +213,7 @@ def test_config_escapes_and_faults(tag, here):
     text = "\ufeffa b\n! c = d\ne\\=f=\\\\s\\u00e9\ng=\n"
     assert read_properties(str(written(here / "c", text))) == {"a": "b", "e=f": "\\sé"}
     assert tag("--config", written(here / "c", "prefix-code=x"), TEST, model=MODEL).refused("Java code")
+    assert "'nbest'" in tag("--config", written(here / "c", "nbest=2"), TEST, model=MODEL).err
     result = tag("--config", "missing", TEST, model=MODEL)
     assert (result.ok(), "missing: cannot read" in result.err) == (EXPECTED, True)
 
