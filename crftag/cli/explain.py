@@ -1,9 +1,9 @@
 """`crftag explain`."""
 
-import json
 from typing import Any
 
 import click
+from click.core import ParameterSource
 
 from crftag.base.files import check_stdout
 from crftag.cli import common
@@ -43,12 +43,15 @@ def command(
       crftag explain -m model.crf --line 12 test.txt
     """
     check_stdout([file])
-    from crftag.base.terminal import encoded
+    if as_json and click.get_current_context().get_parameter_source("top") is ParameterSource.COMMANDLINE:
+        say("crftag: warning: --json prints every term, so --top has no effect")
+    from crftag.base.terminal import encoded, encoded_json
     from crftag.explain.select import explain_file
 
     announce_compiling()
-    found = None
-    for found in explain_file(model_for_input(model_file, **layout), file, lines, encoding):
-        emit([encoded([json.dumps(found.to_json(), ensure_ascii=False)] if as_json else found.lines(top))])
-    if found is None:
+    explained = False
+    for explanation in explain_file(model_for_input(model_file, **layout), file, lines, encoding):
+        emit([encoded_json(explanation.to_json()) if as_json else encoded(explanation.lines(top))])
+        explained = True
+    if not explained:
         say("crftag: no mistakes to explain; choose a token with --line N")

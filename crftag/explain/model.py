@@ -5,41 +5,55 @@ from typing import Any
 
 import numpy as np
 
-from crftag.base.terminal import WIDTH, clipped, table, width, wrapped
+from crftag.base.terminal import WIDTH, clipped, safe_json, table, width, wrapped
 from crftag.containers.printing import decimals, json_strings, text_of
 from crftag.containers.strings import pack, take
 from crftag.crf.model import Model
 from crftag.crf.topology import Topology
-from crftag.kernels.arrays import Bytes, Doubles, Ints, offsets_of
+from crftag.kernels.arrays import Doubles, Floats, Ints, offsets_of
 from crftag.kernels.text.interning import Strings
 
 END = "<end>"
 
-_TABLE_CELLS = 3200
-_EXTREMES = 20
-_NAME = 20
-_CHUNK = 1 << 16
+_LARGEST_TABLE = 3200  # In cells: about 56 labels, which take several screens.
+_EXTREMES = 20  # The weights shown at each end of a larger table.
+# The most columns for a name.
+_COLUMN_NAME_WIDTH = 20
+_ROW_NAME_WIDTH = 30
+_TITLE_NAME_WIDTH = 50
+_SPACING = 2  # Before each column of a table.
+_DUMPED_AT_ONCE = 1 << 16  # Lines, which bounds the memory that a dump takes.
 
 
 def _shown(value: Any) -> str:
     if isinstance(value, list | tuple):
         return ",".join(map(str, value))
-    return f"{value:.8g}" if isinstance(value, float) else str(value).lower() if isinstance(value, bool) else str(value)
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, float):
+        return f"{value:.8g}"
+    return str(value)
 
 
 def _settings(values: Mapping[str, Any]) -> list[list[str]]:
+    """A name and a value for each that is set."""
     return [[name.replace("_", " "), _shown(value)] for name, value in values.items() if value not in (None, "", [])]
 
 
+def _kind(model: Model) -> str:
+    topology = model.topology
+    if not topology.is_mallet:
+        return "features on labels, and a weight for each pair of labels"
+    if model.recipe.count_repeats and topology.orders == (0,):
+        return "counted features on labels, and a weight for each label"
+    return f"Mallet's, with features on the orders {_shown(topology.orders)}"
+
+
 def _overview(model: Model) -> list[str]:
-    topology, recipe, origin = model.topology, model.recipe, dict(model.origin)
-    kind = "features on labels, and a weight for each pair of labels"
-    if recipe.count_repeats and topology.start_label is not None and topology.orders == (0,):
-        kind = "counted features on labels, and a weight for each label"
-    elif topology.start_label is not None:
-        kind = f"Mallet's, with features on the orders {_shown(topology.orders)}"
+    topology = model.topology
+    recipe = model.recipe
     sizes = {
-        "kind": kind,
+        "kind": _kind(model),
         "labels": f"{topology.n_labels:,}",
         "transitions": f"{topology.allowed.sum():,}",
         "features": f"{len(model.features):,}",
@@ -56,6 +70,7 @@ def _overview(model: Model) -> list[str]:
         "lexicons": recipe.lexicon_names,
     }
     lines = ["Model", *table(_settings(sizes), "<<", 2), "", "Input", *table(_settings(reading), "<<", 2)]
+    origin = dict(model.origin)
     options = origin.pop("options", None)
     if facts := _settings(origin):
         lines += ["", "Training", *table(facts, "<<", 2)]
@@ -74,61 +89,81 @@ def _transition_weights(model: Model) -> Doubles:
 
 
 def _transitions(model: Model) -> list[str]:
-    """The table, cut into strips that fit the page, or its extremes if it is too large."""
-    topology, weights = model.topology, _transition_weights(model)
-    rows, targets = np.flatnonzero(~np.isnan(weights).all(axis=1)).tolist(), [*model.labels, END]
-    if len(rows) * len(targets) > _TABLE_CELLS:
-        cells = np.argsort(-weights, axis=None)[: np.count_nonzero(~np.isnan(weights))]
-        extremes = np.concatenate([cells[:_EXTREMES], cells[_EXTREMES:][-_EXTREMES:]])
-        listing = [
-            [f"{weights[row, k]:.3f}", " > ".join([*topology.state_labels(row), targets[k]])]
-            for row, k in (divmod(cell, len(targets)) for cell in extremes.tolist())
-        ]
-        return ["Highest and lowest transition weights (--dump gives all)", *table(listing, "><", 2)]
-    names = ["", *(clipped(" ".join(topology.state_labels(row)), _NAME + 10) for row in rows)]
-    room = WIDTH - 2 - max(map(width, names))
-    strips, used = [[names]], 0
-    for target, column in zip(targets, weights[rows].T):
-        texts = [clipped(target, _NAME), *("." if np.isnan(weight) else f"{weight:.2f}" for weight in column)]
-        size = 2 + max(map(width, texts))
+    """The table of transition weights, or its extremes if it is too large."""
+    weights = _transition_weights(model)
+    rows = np.flatnonzero(~np.isnan(weights).all(axis=1)).tolist()
+    if len(rows) * weights.shape[1] > _LARGEST_TABLE:
+        return _extreme_transitions(model.topology, weights)
+    return _transition_table(model.topology, weights, rows)
+
+
+def _extreme_transitions(topology: Topology, weights: Doubles) -> list[str]:
+    targets = [*topology.labels, END]
+    ranked = np.argsort(-weights, axis=None)[: np.count_nonzero(~np.isnan(weights))]  # NaN sorts last.
+    highest = ranked[:_EXTREMES]
+    lowest = ranked[_EXTREMES:][-_EXTREMES:]
+    cells = []
+    for transition in np.concatenate([highest, lowest]).tolist():
+        row, target = divmod(transition, len(targets))
+        cells.append([f"{weights[row, target]:.3f}", " > ".join([*topology.state_labels(row), targets[target]])])
+    return ["Highest and lowest transition weights (--dump gives all)", *table(cells, "><", indent=2)]
+
+
+def _transition_table(topology: Topology, weights: Doubles, rows: list[int]) -> list[str]:
+    """These rows of the table, cut into strips of columns that fit the page. Each strip repeats the rows' names."""
+    names = ["", *(clipped(" ".join(topology.state_labels(row)), _ROW_NAME_WIDTH) for row in rows)]
+    room = WIDTH - _SPACING - max(map(width, names))
+    strips = [[names]]
+    used = 0
+    for target, column_weights in zip([*topology.labels, END], weights[rows].T):
+        column = [clipped(target, _COLUMN_NAME_WIDTH)]
+        column += ["." if np.isnan(weight) else f"{weight:.2f}" for weight in column_weights]
+        size = _SPACING + max(map(width, column))
         if used and used + size > room:
-            strips, used = [*strips, [names]], 0
-        strips[-1].append(texts)
+            strips.append([names])
+            used = 0
+        strips[-1].append(column)
         used += size
     lines = ["Transition weights, from the row to the column (a dot is ruled out)"]
     for strip in strips:
-        lines += [*table(list(zip(*strip)), "<" + ">" * (len(strip) - 1), 2), ""]
+        lines += [*table(list(zip(*strip)), "<" + ">" * (len(strip) - 1), indent=_SPACING), ""]
     return lines[:-1]
 
 
 def _strongest(model: Model, top: int) -> list[str]:
-    weights, labels = model.feature_weights, (model.sets % len(model.labels)).astype(np.uint16)
-    by_label = np.argsort(labels, kind="stable")
-    bounds = offsets_of(np.bincount(labels, minlength=len(model.labels)))
+    """For each label, its `top` largest feature weights."""
+    weights = model.feature_weights
+    label_of_weight = (model.sets % len(model.labels)).astype(np.uint16)  # NumPy sorts 16 bits in linear time.
+    by_label = np.argsort(label_of_weight, kind="stable")
+    bounds = offsets_of(np.bincount(label_of_weight, minlength=len(model.labels)))
     lines = []
-    for k, label in enumerate(model.labels):
-        own = by_label[bounds[k] : bounds[k + 1]]
+    for number, label in enumerate(model.labels):
+        own = by_label[bounds[number] : bounds[number + 1]]
         if len(own) > top:
             own = np.sort(own[np.argpartition(-weights[own], top)[:top]])
-        cells = []
-        for weight in own[np.argsort(-weights[own], kind="stable")]:
-            feature = model.features[int(np.searchsorted(model.starts, weight, "right")) - 1]
-            before = " ".join(model.topology.set_labels(int(model.sets[weight]))[:-1])
-            cells.append([f"{weights[weight]:.3f}", feature, before and f"after {before}"])
-        lines += [
-            "",
-            f"Strongest features for {clipped(label, 50)}",
-            *(table(cells, "><<", 2) if cells else ["  none"]),
-        ]
+        cells = [_weight_cells(model, k) for k in own[np.argsort(-weights[own], kind="stable")].tolist()]
+        lines += ["", f"Strongest features for {clipped(label, _TITLE_NAME_WIDTH)}"]
+        lines += table(cells, "><<", indent=2) if cells else ["  none"]
     return lines
+
+
+def _weight_cells(model: Model, number: int) -> list[str]:
+    """A feature weight's value, its feature, and the labels that it must come after."""
+    feature = model.features[int(np.searchsorted(model.starts, number, "right")) - 1]
+    before = " ".join(model.topology.set_labels(int(model.sets[number]))[:-1])
+    return [f"{model.feature_weights[number]:.3f}", feature, f"after {before}" if before else ""]
 
 
 def describe(model: Model, top: int = 10) -> list[str]:
     """The lines that `inspect` prints, with the `top` largest feature weights of each label."""
-    return [*_overview(model), "", *_transitions(model), *(_strongest(model, top) if top else [])]
+    lines = [*_overview(model), "", *_transitions(model)]
+    if top:
+        lines += _strongest(model, top)
+    return lines
 
 
 def _escaped(strings: Strings) -> Strings:
+    """As in JSON, without the quotes."""
     data, starts, ends = json_strings(strings)
     return Strings(data, starts + np.uint32(1), ends - np.uint32(1))
 
@@ -138,21 +173,25 @@ def _set_names(topology: Topology, sets: Ints) -> Strings:
     return take(_escaped(pack([" ".join(topology.set_labels(number)) for number in distinct.tolist()])), places)
 
 
-def dump(model: Model) -> Iterator[Bytes]:
+def _slices(count: int) -> Iterator[slice]:
+    return (slice(first, first + _DUMPED_AT_ONCE) for first in range(0, count, _DUMPED_AT_ONCE))
+
+
+def _dumped(kind: str, features: Strings | str, labels: Strings, weights: Floats) -> bytes:
+    return safe_json(text_of(f"{kind}\t", features, "\t", labels, "\t", decimals(weights), "\n").tobytes())
+
+
+def dump(model: Model) -> Iterator[bytes]:
     """Every weight, as lines of kind, feature, labels and weight, with tabs between. Names are escaped as in JSON."""
-    topology, owners = model.topology, model.owners
-
-    def chunks(count: int) -> Iterator[slice]:
-        return (slice(first, first + _CHUNK) for first in range(0, count, _CHUNK))
-
+    topology = model.topology
     biased = np.flatnonzero(topology.biased | (topology.used & (model.biases != 0))).astype(np.int32)
-    for part in chunks(len(biased)):
-        sets = biased[part]
-        yield text_of("transition\t\t", _set_names(topology, sets), "\t", decimals(model.biases[sets]), "\n")
+    for part in _slices(len(biased)):
+        yield _dumped("transition", "", _set_names(topology, biased[part]), model.biases[biased[part]])
     states = np.flatnonzero(topology.states)
-    for part in chunks(len(states)):
+    for part in _slices(len(states)):
         names = _escaped(pack([" ".join(topology.state_labels(state)) for state in states[part].tolist()]))
-        yield text_of("final\t\t", names, "\t", decimals(model.final[states[part]]), "\n")
-    for part in chunks(len(owners)):
-        features, names = _escaped(take(model.features.strings, owners[part])), _set_names(topology, model.sets[part])
-        yield text_of("feature\t", features, "\t", names, "\t", decimals(model.feature_weights[part]), "\n")
+        yield _dumped("final", "", names, model.final[states[part]])
+    owners = model.owners
+    for part in _slices(len(owners)):
+        features = _escaped(take(model.features.strings, owners[part]))
+        yield _dumped("feature", features, _set_names(topology, model.sets[part]), model.feature_weights[part])

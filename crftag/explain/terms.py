@@ -12,10 +12,10 @@ from crftag.containers.corpus import sequence_range
 from crftag.containers.strings import take, unpack
 from crftag.crf.decoder import Decoder
 from crftag.crf.masks import make_masks
-from crftag.evaluation.mistakes import Place, place_of
+from crftag.evaluation.mistakes import Place, place_of, sequence_around
 from crftag.features.conjunctions import conjoin
 from crftag.formats.rows import Rows
-from crftag.kernels.arrays import Doubles, Flags, Ints, ranges
+from crftag.kernels.arrays import Doubles, Flags, Ints, Longs, ranges
 from crftag.kernels.crf.scores import Tokens
 from crftag.prediction.pipeline import predict
 
@@ -26,7 +26,7 @@ REACH = 100
 class Term(NamedTuple):
     """What one feature, transition or final weight adds to the score of each path."""
 
-    kind: str
+    kind: str  # "feature", "transition" or "final".
     name: str
     line: int
     token: str
@@ -78,103 +78,141 @@ class Explanation:
             lines.append(clipped(f"The model cannot give the gold label, {self.gold}, here.", WIDTH))
         if self.rival is None:
             return [*lines, clipped(f"{self.chosen} is the only label possible here.", WIDTH), ""]
-        role = "the gold label" if self.rival == self.gold else "the runner-up"
-        lines += [clipped(f"{self.chosen} beats {role}, {self.rival}, by {self.gap:.3f}", WIDTH), ""]
-        changes = [[str(line), *names] for line, *names in self.changes]
-        lines += [*table([["line", "token", "chosen", "rival"], *changes], "><<<", 2), ""]
+        rival_is = "the gold label" if self.rival == self.gold else "the runner-up"
+        verdict = clipped(f"{self.chosen} beats {rival_is}, {self.rival}, by {self.gap:.3f}", WIDTH)
+        return [*lines, verdict, "", *self._table_of_changes(), "", *self._table_of_terms(top), ""]
+
+    def _table_of_changes(self) -> list[str]:
+        cells = [[str(change.line), change.token, change.chosen, change.rival] for change in self.changes]
+        return table([["line", "token", "chosen", "rival"], *cells], "><<<", indent=2)
+
+    def _table_of_terms(self, top: int) -> list[str]:
         cells = [["line", "term", "chosen", "rival", "gap"]]
         for term in self.terms[:top]:
             cells.append([str(term.line), term.name, f"{term.chosen:.3f}", f"{term.rival:.3f}", f"{term.gap:+.3f}"])
         if rest := self.terms[top:]:
             cells.append(["", f"{len(rest)} more", "", "", f"{math.fsum(term.gap for term in rest):+.3f}"])
-        return [*lines, *table([*cells, ["", "total", "", "", f"{self.gap:+.3f}"]], "><>>>", 2), ""]
+        cells.append(["", "total", "", "", f"{self.gap:+.3f}"])
+        return table(cells, "><>>>", indent=2)
+
+
+class _Window(NamedTuple):
+    """The tokens over which two paths are compared."""
+
+    first: int
+    stop: int
+    free: Flags  # For each of them, whether the rival may give it another label.
 
 
 class Explainer:
     """Explains the labels of some rows, whose features are `tokens`."""
 
     def __init__(self, decoder: Decoder, rows: Rows, tokens: Tokens) -> None:
-        self._decoder, self._model, self._rows, self._words = decoder, decoder.model, rows, rows.words
-        self._tokens, self._conjoined = tokens, conjoin(tokens, decoder.model.conjunctions)
+        self._decoder = decoder
+        self._model = decoder.model
+        self._rows = rows
+        self._words = rows.words
+        self._tokens = tokens
+        self._conjoined = conjoin(tokens, decoder.model.conjunctions)
         self.labels = predict(decoder, rows, tokens).labels
-        opens = self._model.topology.connected[-1][self.labels]
-        self._opener = np.maximum.accumulate(np.where(opens, np.arange(len(rows)), 0))
+        could_start = self._model.topology.connected[-1][self.labels]
+        self._nearest_start = np.maximum.accumulate(np.where(could_start, np.arange(len(rows)), 0))
         """For each token, the nearest at or before it whose label could start a sequence."""
 
     def explain(self, token: int, gold: str | None = None) -> Explanation:
         """Compare a token's label with the gold one if that is another and is possible, or else with the runner-up."""
-        names, history, chosen = self._model.labels, self._model.topology.history, int(self.labels[token])
-        sequence = np.searchsorted(self._rows.sequence_starts, token, "right")
-        start, end = self._rows.sequence_starts[sequence - 1 : sequence + 1].tolist()
-        first, stop = int(self._opener[max(start, token - REACH - history)]), min(end, token + REACH + history + 1)
-        free = np.ones(stop - first, bool)
-        free[: history * (first > start)] = free[len(free) - history * (stop < end) :] = False
-        others, path = np.arange(len(names)) != chosen, None
-        if gold in names and gold != names[chosen]:
-            path = self._best_path(first, free, token, np.arange(len(names)) == names.index(gold))
-        if path is None:
-            path = self._best_path(first, free, token, others)
+        names = self._model.labels
+        every_label = np.arange(len(names))
+        chosen = int(self.labels[token])
         place = place_of(self._rows, self._words, token)
-        if path is None:
+        window = self._window(token)
+        rival = None
+        if gold in names and gold != names[chosen]:
+            rival = self._best_path(window, token, every_label == names.index(gold))
+        if rival is None:
+            rival = self._best_path(window, token, every_label != chosen)
+        if rival is None:
             return Explanation(place, names[chosen], gold, None, [], [])
-        best = self.labels[first:stop]
-        changed = np.flatnonzero(path != best).tolist()
-        changes = [Change(*self._where(first + k), names[best[k]], names[path[k]]) for k in changed]
-        terms = [term for term in self._terms(first, best, path) if term.gap]
+        best = self.labels[window.first : window.stop]
+        changed = np.flatnonzero(rival != best).tolist()
+        changes = [Change(*self._line_and_word(window.first + k), names[best[k]], names[rival[k]]) for k in changed]
+        terms = [term for term in self._terms(window.first, best, rival) if term.gap]
         terms.sort(key=lambda term: -abs(term.gap))
-        return Explanation(place, names[chosen], gold, names[path[token - first]], changes, terms)
+        return Explanation(place, names[chosen], gold, names[rival[token - window.first]], changes, terms)
 
-    def _where(self, token: int) -> tuple[int, str]:
+    def _line_and_word(self, token: int) -> tuple[int, str]:
         return int(self._rows.line_numbers[token]), unpack(take(self._words, [token]))[0]
 
-    def _best_path(self, first: int, free: Flags, token: int, wanted: Flags) -> Ints | None:
-        """The best labels from `first` on that give `token` a wanted label and keep those that are not `free`."""
-        stop, n_labels = first + len(free), len(wanted)
-        allowed = free[:, None] | (self.labels[first:stop, None] == np.arange(n_labels))
+    def _window(self, token: int) -> _Window:
+        """The tokens within REACH, which are decoded as a sequence of their own.
+
+        Where that cuts the real sequence, as many labels as a state remembers are held fixed. Both paths then share the
+        state at the cut, so nothing beyond it differs.
+        """
+        history = self._model.topology.history
+        sequence = sequence_around(self._rows.sequence_starts, token)
+        first = int(self._nearest_start[max(sequence.start, token - REACH - history)])
+        stop = min(sequence.stop, token + REACH + history + 1)
+        free = np.ones(stop - first, bool)
+        if first > sequence.start:
+            free[:history] = False
+        if stop < sequence.stop:
+            free[-history:] = False
+        return _Window(first, stop, free)
+
+    def _best_path(self, window: _Window, token: int, wanted: Flags) -> Ints | None:
+        """The best labels for the window that give `token` one of the `wanted` labels, if any path does."""
+        first, stop, free = window
+        allowed = free[:, None] | (self.labels[first:stop, None] == np.arange(len(wanted)))
         allowed[token - first] = wanted
-        window = sequence_range(self._tokens._replace(sequence_starts=np.array([first, stop])), 0, 1)
-        paths = self._decoder.lattices(window).best(1, make_masks(allowed, np.arange(len(free), dtype=np.int32)))
+        tokens = sequence_range(self._tokens._replace(sequence_starts=np.array([first, stop])), 0, 1)
+        paths = self._decoder.lattices(tokens).best(1, make_masks(allowed, np.arange(len(free), dtype=np.int32)))
         return paths.labels[0] if paths.scores[0, 0] > -np.inf else None
 
-    def _cells(self, path: Ints) -> list[int]:
-        """The transition into each token, as `row * n_labels + label`."""
+    def _transitions(self, path: Ints) -> Longs:
+        """The transition into each token, as `state before * n_labels + label`."""
         topology = self._model.topology
-        row, n_labels, n_states, cells = topology.start, topology.n_labels, topology.n_states, []
+        state = topology.start
+        transitions = []
         for label in path.tolist():
-            cells.append(row * n_labels + label)
-            row = cells[-1] % n_states
-        return cells
+            transitions.append(state * topology.n_labels + label)
+            state = transitions[-1] % topology.n_states
+        return np.array(transitions, np.int64)
 
     def _terms(self, first: int, best: Ints, rival: Ints) -> Iterator[Term]:
-        model, topology = self._model, self._model.topology
-        pairs = list(zip(self._cells(best), self._cells(rival)))
-        for token, cells in enumerate(pairs, first):
-            if cells[0] != cells[1]:
-                where, sets = self._where(token), topology.sets[:, cells].T
-                steps = [" > ".join(topology.set_labels(int(own[-1]))) for own in sets]
-                biases = model.biases[sets].sum(axis=1, dtype=np.float64).tolist()
-                yield Term(
-                    "transition", "bias of " * (topology.set_orders == (0,)) + ", not ".join(steps), *where, *biases
-                )
-                for feature, *scores in self._feature_scores(token, sets):
-                    yield Term("feature", model.features[feature], *where, *scores)
-        states = [cell % topology.n_states for cell in pairs[-1]]
-        if states[0] != states[1]:
-            name = "ending in " + ", not ".join(" > ".join(topology.state_labels(state)) for state in states)
-            yield Term("final", name, *self._where(first + len(best) - 1), *model.final[states].tolist())
+        """A term for each weight that two paths from token `first` on may use differently."""
+        model = self._model
+        topology = model.topology
+        transitions = np.column_stack([self._transitions(best), self._transitions(rival)])  # [token, path].
+        for k in np.flatnonzero(transitions[:, 0] != transitions[:, 1]).tolist():
+            line, word = self._line_and_word(first + k)
+            sets = topology.sets[:, transitions[k]].T  # [path, order], so the last set names the most labels.
+            name = ", not ".join(" > ".join(topology.set_labels(longest)) for longest in sets[:, -1].tolist())
+            if topology.set_orders == (0,):
+                name = f"bias of {name}"
+            yield Term("transition", name, line, word, *model.biases[sets].sum(axis=1, dtype=np.float64).tolist())
+            for feature, for_best, for_rival in self._feature_scores(first + k, sets):
+                yield Term("feature", model.features[feature], line, word, for_best, for_rival)
+        last_states = (transitions[-1] % topology.n_states).tolist()
+        if last_states[0] != last_states[1]:
+            name = "ending in " + ", not ".join(" > ".join(topology.state_labels(state)) for state in last_states)
+            yield Term("final", name, *self._line_and_word(first + len(best) - 1), *model.final[last_states].tolist())
 
     def _feature_scores(self, token: int, sets: Ints) -> Iterator[tuple[int, float, float]]:
         """Each known feature of a token, and what it adds under each of two rows of weight sets."""
-        model, (ids, values, token_starts, _) = self._model, self._conjoined
-        own = np.arange(token_starts[token], token_starts[token + 1])
-        own = own[ids[own] >= 0]
-        features, repeats = np.unique(ids[own], return_inverse=True)
-        amounts = np.bincount(repeats, values[own] if len(values) else None)
-        counts = model.starts[features + 1] - model.starts[features]
-        weights, owners = ranges(model.starts[features], counts), np.arange(len(features)).repeat(counts)
+        model = self._model
+        ids, values, token_starts, _ = self._conjoined
+        uses = np.arange(token_starts[token], token_starts[token + 1])
+        uses = uses[ids[uses] >= 0]
+        features, feature_of_use = np.unique(ids[uses], return_inverse=True)
+        amounts = np.bincount(feature_of_use, values[uses] if len(values) else None)
+        n_weights = model.starts[features + 1] - model.starts[features]
+        weights = ranges(model.starts[features], n_weights)
+        feature_of_weight = np.arange(len(features)).repeat(n_weights)
 
-        def scores(used: Ints) -> Doubles:
-            active = model.weights[weights] * (model.sets[weights, None] == used).any(axis=1)
-            return amounts * np.bincount(owners, active, len(features)) + 0.0  # Adding zero turns -0 into 0.
+        def scores(path_sets: Ints) -> Doubles:
+            active = (model.sets[weights, None] == path_sets).any(axis=1)
+            sums = np.bincount(feature_of_weight[active], model.weights[weights[active]], len(features))
+            return amounts * sums + 0.0  # Adding zero turns -0 into 0.
 
         return zip(features.tolist(), scores(sets[0]).tolist(), scores(sets[1]).tolist())

@@ -14,7 +14,7 @@ from crftag.ner.documents import CHUNK, Document, Report
 from crftag.ner.tokenizer import END_OF_FILE, Sentences, tokenize
 
 
-class Part(NamedTuple):
+class DocumentPart(NamedTuple):
     """The stretch of a passage that comes from one document."""
 
     name: str
@@ -28,8 +28,16 @@ class Passage(NamedTuple):
 
     text: str
     sentences: Sentences
-    parts: list[Part]
+    parts: list[DocumentPart]
     n_bytes: int  # Read from files since the last passage.
+
+
+class Located(NamedTuple):
+    """Where some characters of a passage came from."""
+
+    parts: Longs  # Indexes into the passage's parts.
+    offsets: Longs  # In that part's document.
+    lines: Longs
 
 
 class PassageText(Text):
@@ -37,30 +45,43 @@ class PassageText(Text):
 
     def __init__(self, passage: Passage) -> None:
         super().__init__(passage.text)
-        self._starts, self._offsets, self._lines = np.array([part[1:] for part in passage.parts], np.int64).T
+        self._part_starts = np.array([part.start for part in passage.parts], np.int64)
+        self._part_offsets = np.array([part.offset for part in passage.parts], np.int64)
+        self._part_lines = np.array([part.line for part in passage.parts], np.int64)
 
-    def locate(self, positions: Longs) -> tuple[Longs, Longs, Longs]:
-        """Each character's part, and its offset and line in that part's document."""
-        parts = np.searchsorted(self._starts, positions, "right") - 1
-        ends = np.flatnonzero(self.data <= CR)
-        ends = ends[(self.data[ends] == LF) | (self.data[ends] == CR)]
-        ends = ends[(self.data[ends] == LF) | (self.data[ends + 1] != LF)]
-        lines_before = self._lines - np.searchsorted(ends, self.in_bytes(self._starts))
-        lines = lines_before[parts] + np.searchsorted(ends, self.in_bytes(positions))
-        return parts, positions + (self._offsets - self._starts)[parts], lines
+    def locate(self, positions: Longs) -> Located:
+        parts = np.searchsorted(self._part_starts, positions, "right") - 1
+        offsets = positions + (self._part_offsets - self._part_starts)[parts]
+        line_ends = self._line_ends()
+        ends_before_part = np.searchsorted(line_ends, self.in_bytes(self._part_starts))
+        ends_before = np.searchsorted(line_ends, self.in_bytes(positions))
+        return Located(parts, offsets, (self._part_lines - ends_before_part)[parts] + ends_before)
+
+    def _line_ends(self) -> Longs:
+        """The bytes that end a line: each LF, and each CR that no LF follows."""
+        controls = np.flatnonzero(self.data <= CR)  # One pass over the text, and the rest over these few.
+        feeds = self.data[controls] == LF
+        lone_returns = (self.data[controls] == CR) & (self.data.take(controls + 1, mode="clip") != LF)
+        return controls.compress(feeds | lone_returns)
 
 
-class _Batch:
-    """Text that has been read and not yet handed on."""
+class _Backlog:
+    """Text that has been read and not yet handed on, with a string for each of its parts."""
 
     def __init__(self, split: str) -> None:
-        self._split, self._starts_line = split, True
+        self._split = split
+        self._starts_line = True
+        self._clear()
+
+    def _clear(self) -> None:
         self.texts: list[str] = []
-        self.parts: list[Part] = []
-        self.size = self.n_bytes = 0
+        self.parts: list[DocumentPart] = []
+        self.size = 0  # In characters.
+        self.n_bytes = 0
 
     def open(self, name: str, offset: int = 0, line: int = 1, text: str = "") -> None:
-        self.parts.append(Part(name, self.size, offset, line))
+        """Start a part, at this offset and line of a document."""
+        self.parts.append(DocumentPart(name, self.size, offset, line))
         self.texts.append("")
         self.extend(text)
 
@@ -71,48 +92,54 @@ class _Batch:
     def drop(self) -> None:
         """Forget what is left of the last document, and end it if some has been handed on."""
         self.texts.pop()
-        name, self.size, offset, line = self.parts.pop()
-        if offset:
-            self.open(name, offset, line, "\n" + END_OF_FILE)
+        part = self.parts.pop()
+        self.size = part.start
+        if part.offset:
+            self.open(part.name, part.offset, part.line, "\n" + END_OF_FILE)
 
     def take(self, unfinished: bool) -> Iterator[Passage]:
         """The whole sentences, if there is anything to hand on. An `unfinished` last document stays open."""
-        text, parts, n_bytes = "".join(self.texts), self.parts, self.n_bytes
+        text = "".join(self.texts)
         sentences = tokenize(text, self._split, self._starts_line)
-        if sentences.rest:
-            self._starts_line = sentences.rest_starts_line
-            self.texts, self.parts, self.size, self.n_bytes = [], [], 0, 0
-            if unfinished:
-                name, start, offset, line = parts[-1]
-                done = text[start : sentences.rest]
-                self.open(name, offset + len(done), line + count_line_ends(done), text[sentences.rest :])
-                parts = parts if done else parts[:-1]
-            yield Passage(text[: sentences.rest], sentences, parts, n_bytes)
+        if not sentences.rest:
+            return
+        passage = Passage(text[: sentences.rest], sentences, self.parts, self.n_bytes)
+        self._starts_line = sentences.rest_starts_line
+        self._clear()
+        if unfinished:
+            last = passage.parts[-1]
+            taken = passage.text[last.start :]
+            self.open(last.name, last.offset + len(taken), last.line + count_line_ends(taken), text[sentences.rest :])
+            if not taken:
+                passage.parts.pop()
+        yield passage
 
 
 def make_passages(
     documents: Iterable[Document], split: str = "auto", report: Report | None = None, size: int = CHUNK
 ) -> Iterator[Passage]:
     """Passages of about `size` characters. With `report`, a document that cannot be read is left where it fails."""
-    batch = _Batch(split)
+    backlog = _Backlog(split)
     for name, chunks in documents:
-        batch.open(name)
-        last = "\n"
+        backlog.open(name)
+        ends_line = True
         try:
             for text, n_bytes, urgent in chunks:
-                batch.extend(text)
-                batch.n_bytes += n_bytes
-                last = text[-1:] or last
-                if urgent or 2 * len(batch.texts[-1]) >= size:
-                    yield from batch.take(unfinished=True)
+                backlog.extend(text)
+                backlog.n_bytes += n_bytes
+                if text:
+                    ends_line = text.endswith("\n")
+                # Half, because a chunk of `size` bytes may hold fewer characters than that.
+                if urgent or 2 * len(backlog.texts[-1]) >= size:
+                    yield from backlog.take(unfinished=True)
         except InputError as error:
             if report is None:
                 raise
             report(error)
-            batch.drop()
+            backlog.drop()
         else:
-            batch.extend("\n" * (last != "\n") + END_OF_FILE)
-        if batch.size >= size:
-            yield from batch.take(unfinished=False)
-    if batch.parts:
-        yield from batch.take(unfinished=False)
+            backlog.extend(END_OF_FILE if ends_line else "\n" + END_OF_FILE)
+        if backlog.size >= size:
+            yield from backlog.take(unfinished=False)
+    if backlog.parts:
+        yield from backlog.take(unfinished=False)

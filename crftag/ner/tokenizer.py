@@ -7,10 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from crftag.base.errors import InputError, OptionError
-from crftag.kernels.arrays import Bytes, Longs, UInts
-from crftag.kernels.text import tokenize as tokens
+from crftag.containers.characters import CharacterTable
+from crftag.kernels.arrays import Bytes, Longs
+from crftag.kernels.text import tokenize as kernel
+from crftag.ner.names import SPLITS
 
-SPLITS = {"auto": tokens.AUTO, "lines": tokens.LINES, "tokens": tokens.TOKENS, "characters": tokens.CHARACTERS}
+_MODES = dict(zip(SPLITS, (kernel.AUTO, kernel.LINES, kernel.TOKENS, kernel.CHARACTERS), strict=True))
 
 END_OF_FILE = "\x1c"
 """ASCII's file separator, which ends a sentence however text is split."""
@@ -28,27 +30,27 @@ _STARTERS = """
 """
 _CLITICS = "s d m re ve ll"
 
+# The kind of a character is found from the character itself, or else from its category in Unicode.
 _CHARACTERS = {
-    tokens.NEWLINE: "\n\r\x85\u2028",
-    tokens.BREAK: "\f\u2029" + END_OF_FILE,
-    tokens.MARK: "\u00ad\u200c\u200d\u2060\U0001f3fb\U0001f3fc\U0001f3fd\U0001f3fe\U0001f3ff",
-    tokens.STOP: ".!?…‼؟۔।॥։።",
-    tokens.WIDE_STOP: "。！？｡",
-    tokens.CLOSER: "\"'",
+    kernel.NEWLINE: "\n\r\x85\u2028",
+    kernel.BREAK: "\f\u2029" + END_OF_FILE,
+    # The soft hyphen, the joiners and the skin tones of emoji.
+    kernel.MARK: "\u00ad\u200c\u200d\u2060\U0001f3fb\U0001f3fc\U0001f3fd\U0001f3fe\U0001f3ff",
+    kernel.STOP: ".!?…‼؟۔।॥։።",
+    kernel.WIDE_STOP: "。！？｡",
+    kernel.CLOSER: "\"'",
 }
 _CATEGORIES = {
-    tokens.SPACE: "Zs Cc Cf",
-    tokens.MARK: "Mn Mc Me",
-    tokens.UPPER: "Lu Lt",
-    tokens.LOWER: "Ll",
-    tokens.CASELESS: "Lo Lm Nl",
-    tokens.DIGIT: "Nd",
-    tokens.CLOSER: "Pe Pf",
+    kernel.SPACE: "Zs Cc Cf",
+    kernel.MARK: "Mn Mc Me",
+    kernel.UPPER: "Lu Lt",
+    kernel.LOWER: "Ll",
+    kernel.CASELESS: "Lo Lm Nl",
+    kernel.DIGIT: "Nd",
+    kernel.CLOSER: "Pe Pf",
 }
 _UNSPACED = ("CJK", "HIRAGANA", "KATAKANA", "IDEOGRAPHIC")
-
-_kinds = np.zeros(0x110000, np.uint8)
-"""By code point, filled as characters are met. Threads can only write the same values."""
+"""How Unicode's names begin in the scripts whose characters are each a token."""
 
 
 class Sentences(NamedTuple):
@@ -62,62 +64,75 @@ class Sentences(NamedTuple):
 
 
 def _kind(character: str) -> int:
-    for table, key in [(_CHARACTERS, character), (_CATEGORIES, unicodedata.category(character))]:
-        for kind, members in table.items():
-            if key in members:
-                unspaced = kind == tokens.CASELESS and unicodedata.name(character, "").startswith(_UNSPACED)
-                return tokens.IDEOGRAPH if unspaced else kind
-    return tokens.OTHER
+    for kind, characters in _CHARACTERS.items():
+        if character in characters:
+            return kind
+    category = unicodedata.category(character)
+    kind = next((kind for kind, categories in _CATEGORIES.items() if category in categories), kernel.OTHER)
+    if kind == kernel.CASELESS and unicodedata.name(character, "").startswith(_UNSPACED):
+        return kernel.IDEOGRAPH
+    return kind
 
 
-def _kinds_of(codes: UInts) -> Bytes:
-    kinds = _kinds.take(codes)
-    if kinds.all():
-        return kinds
-    for code in set(codes[kinds == 0].tolist()):
-        _kinds[code] = _kind(chr(code))
-    return _kinds.take(codes)
+_KINDS = CharacterTable(_kind, np.uint8)
+
+
+def _key(word: str) -> int:
+    key = 0
+    for byte in word.encode("ascii"):
+        key = key << kernel.KEY_BITS | byte
+    return key
 
 
 @cache
 def _listed_words() -> tuple[Longs, Bytes]:
+    """The keys of the listed words, ascending, and the kind of each."""
     lists = {
-        tokens.ABBREVIATION: f"{_ABBREVIATIONS} {_ABBREVIATIONS.upper()} {_SMALL_ABBREVIATIONS}",
-        tokens.STARTER: _STARTERS,
-        tokens.CLITIC: f"{_CLITICS} {_CLITICS.upper()}",
+        kernel.ABBREVIATION: f"{_ABBREVIATIONS} {_ABBREVIATIONS.upper()} {_SMALL_ABBREVIATIONS}",
+        kernel.STARTER: _STARTERS,
+        kernel.CLITIC: f"{_CLITICS} {_CLITICS.upper()}",
     }
-    keys, kinds = zip(
-        *sorted(
-            (sum(byte << 7 * place for place, byte in enumerate(word.encode()[::-1])), kind)
-            for kind, words in lists.items()
-            for word in words.split()
-        )
-    )
+    listed = sorted((_key(word), kind) for kind, words in lists.items() for word in words.split())
+    keys, kinds = zip(*listed)
     return np.array(keys, np.int64), np.array(kinds, np.uint8)
 
 
 def split_mode(split: str) -> int:
+    """The kernel's number for one of SPLITS."""
     if split not in SPLITS:
-        raise OptionError(f"--split must be one of {', '.join(SPLITS)}, not {split!r}")
-    return SPLITS[split]
+        raise OptionError(f"`split` must be one of {', '.join(SPLITS)}, not {split!r}")
+    return _MODES[split]
+
+
+def _trusted_size(kinds: Bytes) -> int:
+    """The place before which a token that starts is whole: the last space, or far enough from the end if none is."""
+    tail = max(0, len(kinds) - 2 * (kernel.LONGEST_TOKEN + kernel.LOOKAHEAD))
+    return tail + int(np.flatnonzero(kinds[tail:] <= kernel.SPACE).max(initial=0))
 
 
 def tokenize(text: str, split: str = "auto", starts_line: bool = True) -> Sentences:
     """The sentences that are whole whatever text comes next. If `text` ends with END_OF_FILE, that is all of them."""
     try:
-        codes = np.frombuffer((text + " " * tokens.LOOKAHEAD).encode("utf-32-le"), np.uint32)
+        codes = np.frombuffer((text + " " * kernel.LOOKAHEAD).encode("utf-32-le"), np.uint32)
     except UnicodeEncodeError:
         raise InputError("the text holds a lone surrogate; decode it properly first") from None
-    size, kinds = len(text), _kinds_of(codes)
-    tail = max(0, size - 2 * (tokens.LONGEST_TOKEN + tokens.LOOKAHEAD))
-    trusted = tail + int(np.flatnonzero(kinds[tail:size] <= tokens.SPACE).max(initial=0))
+    size = len(text)
+    kinds = _KINDS.take(codes)
     starts, ends, sentence_starts = (np.empty(size + 1, np.int64) for _ in range(3))
-    characters = tokens.Text(codes, kinds, *_listed_words(), starts_line)
-    count = tokens.split(characters, size, trusted, split_mode(split), starts, ends, sentence_starts)
-    n_tokens = sentence_starts[count]
+    code_points = kernel.CodePoints(codes, kinds, *_listed_words(), starts_line)
+    trusted = _trusted_size(kinds[:size])
+    n_sentences = kernel.split(code_points, size, trusted, split_mode(split), starts, ends, sentence_starts)
+
+    n_tokens = sentence_starts[n_sentences]
     rest = int(starts[n_tokens])
-    rest -= rest == size and text.endswith("\r")  # The LF of a CRLF may be yet to come.
-    gap = kinds[ends[n_tokens - 1] if n_tokens else 0 : rest]
-    starts_line = bool((gap <= tokens.BREAK).any()) or (starts_line and not n_tokens)
-    whole = starts[:n_tokens].copy(), ends[:n_tokens].copy(), sentence_starts[: count + 1].copy()
-    return Sentences(*whole, rest, starts_line)
+    if rest == size and text.endswith("\r"):  # The LF of a CRLF may be yet to come.
+        rest -= 1
+    last_end = ends[n_tokens - 1] if n_tokens else 0
+    line_has_ended = bool((kinds[last_end:rest] <= kernel.BREAK).any())
+    return Sentences(  # Copies, since the buffers are several times as long.
+        starts=starts[:n_tokens].copy(),
+        ends=ends[:n_tokens].copy(),
+        sentence_starts=sentence_starts[: n_sentences + 1].copy(),
+        rest=rest,
+        rest_starts_line=line_has_ended or (starts_line and not n_tokens),
+    )

@@ -23,7 +23,7 @@ def test_terms_add_up_to_the_gap_between_paths(crftag, tmp_path, orders, seed, l
     toy = Toy(tmp_path, orders, seed)
     golds = [toy.rng.integers(3, size=len(sequence)) for sequence in toy.sequences]
     data = toy.write([toy.names(gold) for gold in golds] if labelled else None)
-    lines = [[number for number, *_ in sequence] for sequence in naive.split(data.read_text())]
+    lines = [[number for number, *_ in sequence] for sequence in naive.split(data.read_text("utf-8"))]
     found = explanations(crftag, "-m", toy.path, data, *(f"--line={line}" for part in lines for line in part))
     for sequence, gold, numbers in zip(toy.sequences, golds, lines):
         paths = toy.twin.paths(sequence)
@@ -107,3 +107,26 @@ def test_inspect_fits_80_columns(crftag, tmp_path, orders, n_labels):
 def test_inspect_says_where_a_model_came_from(crftag, clean_model):
     assert ["sequences", "33"] in map(str.split, crftag("inspect", clean_model).ok().splitlines())
     assert "read from  mallet" in crftag("inspect", FIXTURES / "mallet" / "orders-0-1-2" / "model.mallet").ok()
+
+
+def test_no_control_character_is_printed(crftag, tmp_path):
+    data, model = tmp_path / "data", tmp_path / "model"
+    data.write_bytes("a\x1b\x9b B-\x1b\x9b\nb O\n\nb O\n".encode())
+    crftag("train", "-q", "-m", model, data).ok()
+    for command in (
+        ["inspect"],
+        ["inspect", "--dump"],
+        ["explain", "--line=1", data],
+        ["explain", "--line=1", "--json", data],
+    ):
+        out = crftag(*command, "-m", model).ok()
+        assert not set("\x1b\x9b") & set(out)
+        assert "\\x9b" in out or "\\u009b" in out
+
+
+def test_a_top_that_has_no_effect_is_named(crftag, clean_model):
+    assert "--top has no effect" in crftag("inspect", "--dump", "--top=3", clean_model).err
+    assert (
+        "--top has no effect" in crftag("explain", "--json", "--top=3", "-m", clean_model, INPUTS / "labelled.test").err
+    )
+    assert not crftag("inspect", "--dump", clean_model).err

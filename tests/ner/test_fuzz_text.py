@@ -9,8 +9,8 @@ import pytest
 
 from crftag.containers.strings import unpack
 from crftag.ner.documents import read_documents
+from crftag.ner.names import SPLITS
 from crftag.ner.passages import PassageText, make_passages
-from crftag.ner.tokenizer import SPLITS
 
 pytestmark = pytest.mark.bounds_checked
 

@@ -1,5 +1,7 @@
 """Tokens and sentences of raw text."""
 
+import random
+import re
 from itertools import pairwise
 
 import pytest
@@ -69,8 +71,23 @@ def test_tokens_and_sentences_have_a_greatest_length():
     assert sentences("a" + " " * (LONGEST_TOKEN + 1) + "b") == ["a", "b"]
 
 
+def twin(text, split):
+    """The two ways to split that have no rules for words. The table of cases is what specifies the other two."""
+    token = "[^ \t\x1b]+" if split == "tokens" else "[^ \t\x1b](?:[\u0301\u200d]|(?<=\u200d)[👍-])*"
+    lines = (re.findall(token, line) for line in re.split("[\n\r\f\u2028]", text))
+    return [" ".join(tokens) for tokens in lines if tokens]
+
+
+@pytest.mark.parametrize("split", ["tokens", "characters"])
+def test_lines_of_tokens_or_characters_equal_their_twin(split):
+    rng = random.Random(0)
+    for _ in range(200):
+        text = "".join(rng.choices("aaZ1.'-北👍\u0301\u200d  \t\x1b\n\r\f\u2028", k=rng.randrange(40)))
+        assert sentences(text, split) == twin(text, split)
+
+
 def test_refusals():
     with pytest.raises(InputError, match="surrogate"):
         tokenize("a\ud800")
-    with pytest.raises(OptionError, match="auto, lines"):
+    with pytest.raises(OptionError, match="`split` must be one of auto, lines"):
         tokenize("a", "words")
