@@ -59,11 +59,11 @@ class Labelling(NamedTuple):
 
 
 def is_span_label(text: str) -> bool:
-    """Whether this text, seen alone, is surely a span label: `O`, `S-PER`, `b-loc` or `PER_I`, but not `e-mail`.
+    """Whether this text, seen alone, is surely a span label: `O`, `o`, `S-PER`, `b-loc`, `PER_I`; not `e-mail`.
 
     `s-loc`, `<title>` and `B` are span labels only among others, so ask `Scheme(labels).has_roles` about a whole set.
     """
-    return text == "O" or notation_of([text]) != PLAIN
+    return text in ("O", "o") or notation_of([text]) != PLAIN
 
 
 class Scheme:
@@ -216,7 +216,7 @@ class Scheme:
             return self._label_of[role, type_name]
         if type_name in self._without_role:
             return type_name
-        return self.notation.spell(self._models[role]._replace(type=type_name))
+        return self.notation.spell(self._parts_of_new_labels[role]._replace(type=type_name))
 
     @cached_property
     def _label_of(self) -> dict[tuple[str, str], str]:
@@ -228,7 +228,7 @@ class Scheme:
         return set(self.types) - {parts.type for parts in self._parts if parts}
 
     @cached_property
-    def _models(self) -> dict[str, Parts]:
+    def _parts_of_new_labels(self) -> dict[str, Parts]:
         """For each role, the letter and separator that a new label takes."""
         parsed = [parts for parts in self._parts if parts]
         letters = {parts.letter for parts in parsed}
@@ -239,8 +239,8 @@ class Scheme:
         else:
             usual = "IBES"
         separator = parsed[0].separator if parsed else "-"
-        models = {role: Parts(letter, separator, NO_TYPE) for role, letter in zip(_ROLES, usual)}
-        return models | {ROLE_OF_LETTER[parts.letter]: parts for parts in reversed(parsed)}
+        defaults = {role: Parts(letter, separator, NO_TYPE) for role, letter in zip(_ROLES, usual)}
+        return defaults | {ROLE_OF_LETTER[parts.letter]: parts for parts in reversed(parsed)}
 
     def encode(
         self, spans: Spans, types: Sequence[str], sequence_starts: Longs, coding: Coding | None = None

@@ -106,8 +106,8 @@ def test_tag_sets_are_not_spans(tags):
 
 
 def test_a_label_seen_alone():
-    assert all(map(is_span_label, ["O", "B-PER", "M_X", "U-X", "B-Person Name", "b-loc", "PER_I", "I-<title>"]))
-    assert not any(map(is_span_label, ["", "B-", "-B", "I", "o", "NN", "e-mail", "s-bar", "<p>", "name=B-PER"]))
+    assert all(map(is_span_label, ["O", "o", "B-PER", "M_X", "U-X", "B-Person Name", "b-loc", "PER_I", "I-<title>"]))
+    assert not any(map(is_span_label, ["", "B-", "-B", "I", "NN", "e-mail", "s-bar", "<p>", "name=B-PER"]))
 
 
 @pytest.mark.parametrize(
