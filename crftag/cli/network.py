@@ -31,7 +31,7 @@ def _variables(network: "Network", lists: Iterable[str]) -> list[int]:
 
 
 def _report(outcome: str, converged: bool, iterations: int, quiet: bool) -> None:
-    count = f"{iterations:,} iteration{'s' * (iterations != 1)}"
+    count = f"{iterations:,} iteration{'' if iterations == 1 else 's'}"
     if not converged:
         say(f"crftag: warning: {outcome} did not converge in {count}; the result may be poor, so try more --iterations")
     elif not quiet:

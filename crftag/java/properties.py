@@ -3,16 +3,22 @@
 import re
 from pathlib import Path
 
-_CONTINUED = re.compile(r"(?<!\\)((?:\\\\)*+)\\\n[ \t\f]*")
+_CONTINUED = re.compile(r"(?<!\\)((?:\\\\)*+)\\\n[ \t\f]*")  # A line that ends in an odd number of backslashes.
 _COMMENT = re.compile(r"^[ \t\f]*+[#!].*", re.MULTILINE)
-_ENTRY = re.compile(r"^[ \t\f]*+((?:\\.|[^\\=:\s])++)[ \t\f]*+[=:]?(.*)", re.MULTILINE)
-_ESCAPE = re.compile(r"\\(u[0-9a-fA-F]{4}|.)")
+_ENTRY = re.compile(r"^[ \t\f]*+((?:\\.|[^\\=:\s])++)[ \t\f]*+[=:]?(.*)", re.MULTILINE)  # A key and its value.
+_ESCAPE = re.compile(r"\\(?:u(?P<code>[0-9a-fA-F]{4})|(?P<letter>.))")
 _CONTROLS = {"t": "\t", "n": "\n", "r": "\r", "f": "\f"}
 
 
+def _escaped_character(escape: re.Match[str]) -> str:
+    if escape["code"]:
+        return chr(int(escape["code"], 16))
+    return _CONTROLS.get(escape["letter"], escape["letter"])
+
+
 def _unescaped(text: str) -> str:
-    text = _ESCAPE.sub(lambda m: chr(int(m[1][1:], 16)) if len(m[1]) > 1 else _CONTROLS.get(m[1], m[1]), text)
-    return text.encode("utf-16-le", "surrogatepass").decode("utf-16-le")
+    halves = _ESCAPE.sub(_escaped_character, text)
+    return halves.encode("utf-16-le", "surrogatepass").decode("utf-16-le")  # This joins each pair of surrogates.
 
 
 def read_properties(path: str) -> dict[str, str]:

@@ -17,10 +17,10 @@ from crftag.kernels.arrays import Longs
 from crftag.kernels.text.java_strings import string_run
 
 DEPTH = 50_000  # Mallet nests two levels for each state, and runs out of Java's stack at a few thousand.
-_BASES = 16
-_RUN = 64  # Fewer strings than this in a row are not worth a kernel.
-_CHECK_EVERY = 1 << 16
-_BYTES_PER_OBJECT = 500
+_MOST_BASES = 16  # Mallet's classes have at most two. The limit stops an endless chain of them.
+_SHORTEST_RUN = 64  # Fewer strings than this in a row are not worth a kernel.
+_CHECK_EVERY = 1 << 16  # Objects between two looks at the available memory.
+_BYTES_PER_OBJECT = 500  # A `Record` with its dict and lists, roughly.
 _TYPES = {code: np.dtype(kind) for code, kind in java.PRIMITIVES.items()}
 
 Reading = Generator[Any, Any, Any]
@@ -52,9 +52,11 @@ class StringRun:
 
 class _Parser:
     def __init__(self, data: bytes, omits_fields: Callable[[JavaClass], bool]) -> None:
-        self._data, self._at, self._omits_fields = data, len(java.MAGIC), omits_fields
+        self._data = data
+        self._at = len(java.MAGIC)
+        self._omits_fields = omits_fields
         self._array = np.frombuffer(data, np.uint8)
-        self._handles: list[Any] = []
+        self._handles: list[Any] = []  # Everything that a reference may name, in order of appearance.
         self._n_objects = 0
 
     def read(self) -> Any:
@@ -75,6 +77,7 @@ class _Parser:
                 value = finished.value
 
     def _skip(self, size: int) -> int:
+        """Move past `size` bytes, and return where they start."""
         start = self._at
         self._at += size
         if self._at > len(self._data):
@@ -87,8 +90,8 @@ class _Parser:
     def _number(self, size: int) -> int:
         return int.from_bytes(self._data[self._skip(size) : self._at], "big")
 
-    def _text(self, head: int = 2) -> str:
-        return java.decode_text(self._bytes(self._number(head)))
+    def _text(self, length_bytes: int = 2) -> str:
+        return java.decode_text(self._bytes(self._number(length_bytes)))
 
     def _peek(self) -> int:
         if self._at == len(self._data):
@@ -96,6 +99,7 @@ class _Parser:
         return self._data[self._at]
 
     def _new(self, value: Any) -> Any:
+        """Give a value the next handle."""
         self._handles.append(value)
         self._n_objects += 1
         if self._n_objects % _CHECK_EVERY == 0:
@@ -109,7 +113,7 @@ class _Parser:
         value = self._handles[handle]
         if type(value) is StringRun:
             start, end = value.bounds[handle - value.first_handle :][:2]
-            value = self._handles[handle] = java.decode_text(self._data[start + 3 : end])
+            value = self._handles[handle] = java.decode_text(self._data[start + java.STRING_HEAD : end])
         return value
 
     def _item(self) -> Any:
@@ -119,8 +123,10 @@ class _Parser:
             return self._referred()
         if tag == java.NULL:
             return None
-        if tag in (java.STRING, java.LONG_STRING):
-            return self._new(self._text(2 if tag == java.STRING else 8))
+        if tag == java.STRING:
+            return self._new(self._text())
+        if tag == java.LONG_STRING:
+            return self._new(self._text(length_bytes=8))
         if tag not in (java.OBJECT, java.ARRAY, java.CLASS, java.ENUM) or (kind := self._class(0)) is None:
             raise StreamError(f"byte {self._at - 1:,} is out of place")
         if tag == java.CLASS:
@@ -130,7 +136,8 @@ class _Parser:
             return self._string()
         if tag == java.OBJECT:
             return self._object(self._new(Record(kind)))
-        count, primitive = self._number(4), _TYPES.get(kind.name[1:3])
+        count = self._number(4)
+        primitive = _TYPES.get(kind.name[1:3])  # The class of an array of doubles is named "[D".
         if primitive is None:
             return self._elements(self._new([]), count)
         return self._new(np.frombuffer(self._data, primitive, count, self._skip(count * primitive.itemsize)))
@@ -141,22 +148,29 @@ class _Parser:
         raise StreamError("a name is missing")
 
     def _class(self, depth: int) -> JavaClass | None:
+        """The next class description, which is that of a base class `depth` levels up."""
         tag = self._number(1)
         if tag == java.NULL:
             return None
         if tag == java.REFERENCE and type(known := self._referred()) is JavaClass:
             return known
-        if tag != java.DESCRIPTION or depth > _BASES:
+        if tag != java.DESCRIPTION or depth > _MOST_BASES:
             raise StreamError(f"the class before byte {self._at:,} is malformed")
-        name, version, handle = self._text(), self._number(8), len(self._handles)
-        self._new(None)
-        flags, fields = self._number(1), []
+        name = self._text()
+        version = self._number(8)
+        handle = len(self._handles)
+        self._new(None)  # The class's handle comes before those of the names in its description.
+        flags = self._number(1)
+        fields = []
         for _ in range(self._number(2)):
             code = chr(self._number(1))
-            fields.append((self._text(), code if code in _TYPES else self._string()))
+            field_name = self._text()
+            field_type = code if code in _TYPES else self._string()
+            fields.append((field_name, field_type))
         annotated = self._number(1) != java.END
-        kind = self._handles[handle] = JavaClass(name, version, flags, tuple(fields), self._class(depth + 1))
-        if annotated or len(kind.lineage()) > _BASES:
+        base = self._class(depth + 1)
+        kind = self._handles[handle] = JavaClass(name, version, flags, tuple(fields), base)
+        if annotated or len(kind.lineage()) > _MOST_BASES:
             raise StreamError(f"the class before byte {self._at:,} is malformed")
         return kind
 
@@ -165,28 +179,34 @@ class _Parser:
             raise StreamError("it ends too soon")
         for _ in range(count):
             value = self._item()
-            elements.append((yield value) if type(value) is GeneratorType else value)
+            if type(value) is GeneratorType:  # A finished value skips the trip through `read`, for speed.
+                value = yield value
+            elements.append(value)
         return elements
 
     def _object(self, record: Record) -> Reading:
         for kind in record.kind.lineage():
             items = record.parts[kind.name] = []
-            for _, code in () if self._omits_fields(kind) else kind.fields:
-                items.append(self._bytes(_TYPES[code].itemsize) if code in _TYPES else (yield self._item()))
-            while kind.flags & java.WRITE_METHOD:
-                tag = self._peek()
-                if tag == java.END:
-                    self._skip(1)
-                    break
+            if not self._omits_fields(kind):
+                for _, code in kind.fields:
+                    if code in _TYPES:
+                        items.append(self._bytes(_TYPES[code].itemsize))
+                    else:
+                        items.append((yield self._item()))
+            if not kind.flags & java.WRITE_METHOD:
+                continue
+            while (tag := self._peek()) != java.END:
                 if tag in (java.BLOCK, java.LONG_BLOCK):
                     items.append(self._blocks())
                 elif tag == java.STRING:
                     items += self._strings()
                 else:
                     items.append((yield self._item()))
+            self._skip(1)
         return record
 
     def _blocks(self) -> bytes:
+        """Adjacent blocks of primitive data, joined, since Java cuts them at places of its own choosing."""
         joined = bytearray()
         while (tag := self._peek()) in (java.BLOCK, java.LONG_BLOCK):
             self._skip(1)
@@ -194,9 +214,10 @@ class _Parser:
         return bytes(joined)
 
     def _strings(self) -> list[Any]:
+        """Adjacent strings: the first few as text, and any others as one `StringRun`."""
         texts: list[str] = []
         while self._peek() == java.STRING:
-            if len(texts) == _RUN:
+            if len(texts) == _SHORTEST_RUN:
                 return [*texts, self._string_run()]
             texts.append(self._item())
         return texts

@@ -1,7 +1,8 @@
-"""Java's regular expressions, which `--forbidden` and `--allowed` take, rewritten as Python's.
+"""Java's regular expressions, which the options `forbidden` and `allowed` take, rewritten as Python's.
 
 The texts to match are known beforehand, so a character class becomes the list of their characters that it holds.
-That covers Java's nested classes, intersections and Unicode properties, which Python lacks.
+That covers Java's nested classes, intersections and Unicode properties, which Python lacks. For example,
+`[a-z&&[^b]]` becomes `[\\nac]` for texts made of "a", "b" and "c". The syntax is that of `java.util.regex.Pattern`.
 """
 
 import re
@@ -9,13 +10,15 @@ import string
 import unicodedata
 from collections.abc import Callable, Iterable
 
-_QUOTED = re.compile(r"\\Q(.*?)(?:\\E|\Z)|\\.", re.DOTALL)
+_QUOTED = re.compile(r"\\Q(.*?)(?:\\E|\Z)|\\.", re.DOTALL)  # Other escapes match too, so that `\\Q` starts nothing.
 _TOKEN = re.compile(
-    r"\\(?:[pPxN]\{[^}]*\}|[pPc].|k<\w+>|x..|u....|0(?:[0-3][0-7]{2}|[0-7]{1,2})|.)"
-    r"|\(\?(?:<[a-zA-Z]\w*>|[a-zA-Z]*(?:-[a-zA-Z]*)?[:)])|.",
+    r"\\(?:[pPxN]\{[^}]*\}|[pPc].|k<\w+>|x..|u....|0(?:[0-3][0-7]{2}|[0-7]{1,2})|.)"  # An escape.
+    r"|\(\?(?:<[a-zA-Z]\w*>|[a-zA-Z]*(?:-[a-zA-Z]*)?[:)])"  # The start of a named group, or flags.
+    r"|.",
     re.DOTALL,
 )
 _CLASS_TOKEN = re.compile(r"&&|(?=\\)(?:" + _TOKEN.pattern + ")|.", re.DOTALL)
+_RANGE_END = re.compile(r"-[^\[\]]")
 _CONTROLS = {"t": "\t", "n": "\n", "r": "\r", "f": "\f", "a": "\a", "e": "\x1b"}
 _ASCII_CLASSES = {
     "Lower": string.ascii_lowercase,
@@ -67,30 +70,47 @@ def _character(token: str) -> str | None:
     """The one character that a token stands for, if it stands for one."""
     if len(token) == 1:
         return token
-    kind, rest = token[1], token[2:].strip("{}")
-    if rest and kind in "xu0":
-        return chr(int(rest, 8 if kind == "0" else 16))
-    if rest and kind in "cN":
-        return chr(ord(rest) ^ 64) if kind == "c" else unicodedata.lookup(rest)
-    return _CONTROLS.get(kind) if kind.isascii() and kind.isalnum() else kind
+    kind = token[1]
+    rest = token[2:].strip("{}")
+    if rest and kind in "xu":
+        return chr(int(rest, 16))
+    if rest and kind == "0":
+        return chr(int(rest, 8))
+    if rest and kind == "c":
+        return chr(ord(rest) ^ ord("@"))  # Control-A is 1.
+    if rest and kind == "N":
+        return unicodedata.lookup(rest)
+    if kind.isascii() and kind.isalnum():
+        return _CONTROLS.get(kind)
+    return kind
 
 
 def _listing(characters: Iterable[str], negated: bool = False) -> str:
     # No text holds a line feed, so it keeps an empty list valid.
-    return "[" + "^" * negated + r"\n" + "".join(map(re.escape, sorted(characters))) + "]"
+    members = r"\n" + "".join(map(re.escape, sorted(characters)))
+    return f"[^{members}]" if negated else f"[{members}]"
+
+
+def _spelt_out(quoted: re.Match[str]) -> str:
+    """The text between `\\Q` and `\\E` as escapes, one for each character."""
+    if quoted[1] is None:
+        return quoted[0]
+    return "".join(rf"\x{{{ord(character):x}}}" for character in quoted[1])
 
 
 class _Translator:
     def __init__(self, pattern: str, characters: set[str]) -> None:
-        self._pattern = _QUOTED.sub(
-            lambda m: m[0] if m[1] is None else "".join(rf"\x{{{ord(c):x}}}" for c in m[1]), pattern
-        )
-        self._at, self._all = 0, characters | set("".join(characters).swapcase())
+        self._pattern = _QUOTED.sub(_spelt_out, pattern)
+        self._at = 0
+        self._all = characters | set("".join(characters).swapcase())  # Under `(?i)`, either case may be listed.
 
     def _next(self, tokens: re.Pattern[str]) -> str:
+        """Take the next token, which is empty at the end."""
         found = tokens.match(self._pattern, self._at)
-        self._at = found.end() if found else self._at
-        return found[0] if found else ""
+        if found is None:
+            return ""
+        self._at = found.end()
+        return found[0]
 
     def _members(self, token: str) -> set[str] | None:
         """The characters of an escape such as `\\d`, or None if the token is not one."""
@@ -105,21 +125,25 @@ class _Translator:
     def _class(self) -> tuple[set[str], bool]:
         """The members of the class whose `[` has been read, and whether it is negated."""
         negated = self._pattern.startswith("^", self._at)
-        self._at += negated
-        start, members, union = self._at, set(self._all), set[str]()
-        while (token := self._next(_CLASS_TOKEN)) != "]" or self._at == start + 1:
+        if negated:
+            self._at += 1
+        start = self._at
+        members = set(self._all)  # What the parts before the last `&&` have in common.
+        union: set[str] = set()  # The part since then.
+        while (token := self._next(_CLASS_TOKEN)) != "]" or self._at == start + 1:  # A first `]` stands for itself.
             if not token:
                 raise ValueError("a character class is not closed")
             if token == "[":
                 inner, inverse = self._class()
                 union |= self._all - inner if inverse else inner
             elif token == "&&":
-                members, union = members & union, set()
+                members &= union
+                union = set()
             elif (escaped := self._members(token)) is not None:
                 union |= escaped
             else:
                 low = high = _character(token)
-                if re.compile(r"-[^\[\]]").match(self._pattern, self._at):
+                if _RANGE_END.match(self._pattern, self._at):
                     self._at += 1
                     high = _character(self._next(_CLASS_TOKEN))
                 if low is None or high is None or high < low:
@@ -138,7 +162,8 @@ class _Translator:
 
     def translate(self) -> str:
         """A flag such as `(?i)` lasts to the end of its group, so it becomes a group within each alternative."""
-        pieces, switches = [], [list[str]()]
+        pieces = []
+        switches: list[list[str]] = [[]]  # For each open group, the starts of the groups that stand for its flags.
         while token := self._next(_TOKEN):
             if token == "[":
                 pieces.append(_listing(*self._class()))
@@ -158,7 +183,8 @@ class _Translator:
             else:
                 if "U" in token:
                     raise ValueError("the flag U is not supported")
-                pieces.append("(?" + token[2:-1].replace("d", "").rstrip("-") + ":")
+                flags = token[2:-1].replace("d", "").rstrip("-")  # Python always behaves as Java does with d.
+                pieces.append(f"(?{flags}:")
                 if token.endswith(")"):
                     switches[-1].append(pieces[-1])
                 else:

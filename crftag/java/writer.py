@@ -21,12 +21,13 @@ class Writer:
     def __init__(self) -> None:
         self.data = bytearray(java.MAGIC)
         self._references: dict[Hashable, bytes] = {}
-        self._next = java.FIRST_HANDLE
+        self._next_handle = java.FIRST_HANDLE
 
     def _assign(self, key: Hashable) -> None:
+        """Use up a handle, as Java does for every object, string, array and class description."""
         if key is not None:
-            self._references[key] = struct.pack(">BI", java.REFERENCE, self._next)
-        self._next += 1
+            self._references[key] = struct.pack(">BI", java.REFERENCE, self._next_handle)
+        self._next_handle += 1
 
     def refer(self, *keys: Hashable) -> None:
         self.data += b"".join([self._references[key] for key in keys])
@@ -38,29 +39,35 @@ class Writer:
         """Close the data of a class that has a write method."""
         self.data.append(java.END)
 
-    def fields(self, layout: str, *values: Any) -> None:
+    def fields(self, codes: str, *values: Any) -> None:
         """Primitive fields, in the notation of `struct`."""
-        self.data += struct.pack(">" + layout, *values)
+        self.data += struct.pack(">" + codes, *values)
 
-    def block(self, layout: str, *values: Any) -> None:
+    def block(self, codes: str, *values: Any) -> None:
         """Primitive values from a write method, in the notation of `struct`."""
-        size = struct.calcsize(">" + layout)
-        self.fields(*(("BB", java.BLOCK) if size < 256 else ("BI", java.LONG_BLOCK)), size)
-        self.fields(layout, *values)
+        size = struct.calcsize(">" + codes)
+        if size < java.LONG_BLOCK_FROM:
+            self.fields("BB", java.BLOCK, size)
+        else:
+            self.fields("BI", java.LONG_BLOCK, size)
+        self.fields(codes, *values)
 
     def string(self, text: str) -> None:
         if text in self._references:
             self.refer(text)
             return
         encoded = java.encode_text(text)
-        self.fields(*(("BH", java.STRING) if len(encoded) < 1 << 16 else ("BQ", java.LONG_STRING)), len(encoded))
+        if len(encoded) < java.LONG_STRING_FROM:
+            self.fields("BH", java.STRING, len(encoded))
+        else:
+            self.fields("BQ", java.LONG_STRING, len(encoded))
         self.data += encoded
         self._assign(text)
 
     def strings(self, strings: Strings) -> None:
         """Many strings in ascending places, none of which is named again."""
         self.data += java.tagged(strings).data
-        self._next += len(strings.starts)
+        self._next_handle += len(strings.starts)
 
     def _describe(self, kind: JavaClass | None) -> None:
         if kind is None:

@@ -49,12 +49,14 @@ def find_children(scopes: Sequence[Sequence[int]]) -> dict[int, int]:
 
     It is the only one left once the parents have tables. Factors on a cycle, or repeating a child, are left out.
     """
-    waiting, factors = [set(scope) for scope in scopes], defaultdict(list)
+    waiting = [set(scope) for scope in scopes]  # [factor]: its variables that have no table yet.
+    factors = defaultdict(list)
     for factor, scope in enumerate(scopes):
         for variable in scope:
             factors[variable].append(factor)
-    children, ready = {}, [factor for factor, scope in enumerate(scopes) if len(scope) == 1]
-    for factor in ready:
+    children = {}
+    ready = [factor for factor, scope in enumerate(scopes) if len(scope) == 1]
+    for factor in ready:  # The list grows meanwhile.
         if waiting[factor]:
             children[factor] = child = waiting[factor].pop()
             for other in factors[child]:
@@ -64,29 +66,42 @@ def find_children(scopes: Sequence[Sequence[int]]) -> dict[int, int]:
     return children
 
 
+def _connect(group: set[int], near: Mapping[int, set[int]], fill: dict[int, int]) -> set[int]:
+    """Join each two of `group` and keep `fill` true. Returns the common neighbours of the pairs that were joined."""
+    changed = set()
+    for a, b in combinations(group, 2):
+        if b in near[a]:
+            continue
+        common = near[a] & near[b]
+        changed |= common
+        for other in common:
+            fill[other] -= 1
+        for one, other in (a, b), (b, a):
+            fill[one] += len(near[one]) - len(common)  # The new neighbour is not joined to these.
+            near[one].add(other)
+    return changed
+
+
 def min_fill(variables: Iterable[int], scopes: Iterable[Sequence[int]]) -> Iterator[tuple[int, set[int]]]:
-    """Each variable with its neighbours when it is eliminated. The next is the one that adds the fewest edges."""
+    """Each variable with its neighbours when it is eliminated, which joins them all to one another.
+
+    A variable's fill is the number of edges that this would add. The next has the least fill, and then the fewest
+    neighbours: the greedy heuristic of Koller and Friedman, "Probabilistic Graphical Models" (2009), section 9.4.3.
+    """
     near = _neighbours(scopes)
     fill = {v: sum(len(near[v]) - 1 - len(near[v] & near[u]) for u in near[v]) // 2 for v in variables}
     heap = sorted((edges, len(near[v]), v) for v, edges in fill.items())
     while heap:
         edges, degree, variable = heapq.heappop(heap)
         if fill.get(variable) != edges or len(near[variable]) != degree:
-            continue
+            continue  # The variable is gone, or has a newer entry in the heap.
         around = near[variable]
         yield variable, around
         changed = set(around)
-        for a, b in combinations(around, 2) if edges else ():
-            if b not in near[a]:
-                common = near[a] & near[b]
-                changed |= common
-                for other in common:
-                    fill[other] -= 1
-                for one, other in (a, b), (b, a):
-                    fill[one] += len(near[one]) - len(common)
-                    near[one].add(other)
+        if edges:
+            changed |= _connect(around, near, fill)
         for other in around:
-            fill[other] -= len(near[other]) - degree
+            fill[other] -= len(near[other]) - degree  # Its neighbours that were not joined to the variable.
             near[other].remove(variable)
         del fill[variable]
         for other in changed - {variable}:

@@ -14,6 +14,7 @@ from crftag.base.errors import InputError, ModelError, OptionError, quote
 from crftag.kernels.arrays import Doubles, Longs, offsets_of
 
 UNOBSERVED = -1
+MOST_DIGITS = 19  # Of a whole number in a file. Longer ones are out of range anyway, and `int` refuses very long ones.
 
 Evidence = Mapping[int, int]
 """The state of each observed variable."""
@@ -56,10 +57,14 @@ class Network:
         sizes = np.array(sizes, np.int64)
         if (sizes < 1).any():
             raise ModelError("every variable needs at least one state")
-        none = np.zeros(0, np.int64)
-        variables, arities, tables, lengths = [none], [none], [np.zeros(0)], [none]
+        # Each list starts with an empty array, so that it can be joined when there are no factors.
+        variables = [np.zeros(0, np.int64)]
+        arities = [np.zeros(0, np.int64)]
+        lengths = [np.zeros(0, np.int64)]
+        tables = [np.zeros(0)]
         for scope, table in factors:
-            scopes, table = np.atleast_2d(np.asarray(scope, np.int64)), np.asarray(table, np.float64)
+            scopes = np.atleast_2d(np.asarray(scope, np.int64))  # [factor, place in its scope]
+            table = np.asarray(table, np.float64)
             count, arity = scopes.shape
             if ((scopes < 0) | (scopes >= len(sizes))).any() or not np.diff(np.sort(scopes)).all():
                 raise ModelError(f"a scope must hold distinct variables from 0 to {len(sizes) - 1}")
@@ -74,7 +79,8 @@ class Network:
             weights = np.concatenate(tables) if log else np.log(np.concatenate(tables))
         if not (weights < np.inf).all():
             raise ModelError("potentials must be finite and not negative")
-        scope_starts, table_starts = offsets_of(np.concatenate(arities)), offsets_of(np.concatenate(lengths))
+        scope_starts = offsets_of(np.concatenate(arities))
+        table_starts = offsets_of(np.concatenate(lengths))
         return cls(sizes, np.concatenate(variables), scope_starts, weights, table_starts, bayesian)
 
     @classmethod
@@ -121,7 +127,7 @@ class Network:
 
     def find(self, word: str) -> int | None:
         """The variable that has this number or name. Case counts only where it tells names apart."""
-        if word.isdecimal() and len(word) < 19:
+        if word.isdecimal() and len(word) <= MOST_DIGITS:
             return int(word) if int(word) < len(self.sizes) else None
         return self._by_name.get(word, self._by_name.get(word.casefold()))
 

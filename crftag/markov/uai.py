@@ -17,14 +17,13 @@ from crftag.base.output_kinds import NETWORK
 from crftag.formats.source import display_name, read_text
 from crftag.kernels.arrays import Doubles, Longs, offsets_of
 from crftag.markov.graph import find_children
-from crftag.markov.network import Network
+from crftag.markov.network import MOST_DIGITS, Network
 
 MOST_STATES = 1 << 24
 MOST_IN_SCOPE = 60  # NumPy's arrays have at most 64 axes.
 
 _MOST_ENTRIES = 1 << 40  # Of one table. The products of sizes then fit in 64 bits.
 _MOST_COUNT = (1 << 31) - 1
-_MOST_DIGITS = 19  # Longer numbers are out of range anyway, and `int` refuses very long ones.
 _MOST_EXPONENT = 100_000
 _MOST_WEIGHT = 700  # Its exponential, and that of its negative, are still ordinary doubles.
 
@@ -68,7 +67,7 @@ class _Words:
 
     def integer(self, what: str, low: int = 0, high: int = _MOST_COUNT) -> int:
         (word,) = self.take(1, what)
-        if not (word.isdecimal() and len(word) <= _MOST_DIGITS and low <= int(word) <= high):
+        if not (word.isdecimal() and len(word) <= MOST_DIGITS and low <= int(word) <= high):
             expected = low if low == high else f"a whole number from {low:,} to {high:,}"
             raise self.error(f"{what} must be {expected}, not {quote(word)}")
         return int(word)

@@ -83,7 +83,7 @@ def grid(side):
 
 def test_a_table_past_the_memory_limit_points_to_belief_propagation(monkeypatch):
     monkeypatch.setattr(limits, "available_memory", lambda: 1 << 30)
-    with pytest.raises(LimitError, match=r"table of at least [\d,]+ entries.*--method bp"):
+    with pytest.raises(LimitError, match=r"table of at least [\d,]+ entries.*method=.bp."):
         eliminate.marginals(grid(40))
     assert propagate.marginals(grid(40)).converged
 
