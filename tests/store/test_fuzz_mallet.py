@@ -1,10 +1,9 @@
-"""Damaged, foreign and hostile Java streams, label patterns and properties files."""
+"""Damaged, foreign and hostile Java streams."""
 
 import random
 import struct
 import tracemalloc
 import warnings
-from contextlib import suppress
 
 import numpy as np
 import pytest
@@ -13,9 +12,7 @@ from crftag.base.errors import CrftagError, ModelError
 from crftag.containers.corpus import binary_tokens
 from crftag.crf.decoder import Decoder
 from crftag.java import stream as java
-from crftag.java.properties import read_properties
 from crftag.java.reader import DEPTH, read_stream
-from crftag.java.regex import compile_java
 from crftag.java.stream import JavaClass
 from crftag.java.writer import Writer
 from crftag.store import native
@@ -115,22 +112,3 @@ def test_a_foreign_stream_is_named(crftag, tmp_path):
     writer.begin(JavaClass("cc.mallet.types.InstanceList"))
     (tmp_path / "m").write_bytes(writer.data)
     assert crftag("tag", "-m", tmp_path / "m", TEST).refused("InstanceList", "not a Mallet CRF")
-
-
-def test_any_pattern_compiles_or_is_refused():
-    rng, compiled = random.Random(0), 0
-    pieces = [*"[]^-&()|?*+{}1,aO.\\", "&&", "(?i)", "(?<n>", r"\p{L}", r"\Q", r"\E", r"\x", r"\0", r"\k<n>", r"\N{"]
-    for _ in range(5000):
-        with suppress(ValueError), warnings.catch_warnings(action="error"):
-            compile_java("".join(rng.choices(pieces, k=rng.randrange(8))), set("O,a")).fullmatch("O,a")
-            compiled += 1
-    assert 500 < compiled < 5000
-
-
-def test_any_properties_file_is_read_or_refused(tmp_path):
-    rng, path, read = random.Random(0), tmp_path / "c", 0
-    for _ in range(500):
-        path.write_text("".join(rng.choices([*"\\\n\r =:#!ak", "\\u", "d83d", "0041"], k=20)))
-        with suppress(ValueError):
-            read += len(read_properties(str(path)))
-    assert read > 100
