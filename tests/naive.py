@@ -79,9 +79,7 @@ class Twin:
         self.weights = {(f, names[k]): w for f, k, w in zip(model.owners, model.sets, weights)}
         self.biases = dict(zip(names, weights[len(model.sets) :]))
         self.final = dict(zip(map(topology.state_labels, range(topology.n_states)), weights[-topology.n_states :]))
-        self.start = (
-            START if topology.start_label is None else topology.labels[topology.start_label],
-        ) * topology.history
+        self.start = (topology.labels[topology.start_label] if topology.is_mallet else START,) * topology.history
 
     def step(self, state, token, label):
         labels = self.topology.labels

@@ -16,7 +16,8 @@ class Toy:
     """Odd seeds rule out transitions. Seed 2 has real-valued features, and seed 3 the conjunction f5 of f0 and f1."""
 
     def __init__(self, folder, orders, seed, lengths=(1, 4, 2, 5)):
-        self.rng, self.valued = np.random.default_rng(seed), seed == 2
+        self.rng = np.random.default_rng(seed)
+        self.valued = seed == 2
         model = naive.random_model(self.rng, orders, restricted=seed % 2)
         self.typed = naive.random_sequences(self.rng, lengths, 5, self.valued)
         self.sequences = self.typed
@@ -26,7 +27,9 @@ class Toy:
             model = replace(model, conjunctions=np.array([[4, 1, 5]], np.int32))
             self.typed[-1][0].update({0: 1.0, 1: 1.0})
             self.sequences = [[t | {5: 1.0} if {0, 1} <= set(t) else t for t in part] for part in self.typed]
-        self.model, self.twin, self.path = model, naive.Twin(model), folder / "toy.crf"
+        self.model = model
+        self.twin = naive.Twin(model)
+        self.path = folder / "toy.crf"
         save_model(model, self.path)
 
     def names(self, path):
@@ -48,5 +51,5 @@ class Toy:
                     text += " ".join(["unknown", *(f"f{k}" for k in token), *label]) + "\n"
             text += "\n"
         path = self.path.with_name("toy.txt")
-        path.write_text(text)
+        path.write_text(text, "utf-8")
         return path

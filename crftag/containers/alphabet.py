@@ -7,14 +7,16 @@ import numpy as np
 
 from crftag.base import limits
 from crftag.base.errors import LimitError, ModelError
-from crftag.containers.strings import interleave, pack, take, unpack
+from crftag.containers.strings import interleave, is_continuation, pack, take, unpack
 from crftag.kernels.arrays import Bytes, Ints, UInts, offsets_of
-from crftag.kernels.text.interning import PADDING, Strings, Table, index, intern
+from crftag.kernels.text.interning import LOOK_UP, PADDING, Strings, Table, index, intern
 
 _BATCH = 1 << 16
+"""Strings that are added at a time. Room is made as if all were new, and most are not."""
 
 
 def _grown(array: Any, size: int) -> Any:
+    """A copy with zeros after it, up to `size`."""
     grown = np.zeros(size, array.dtype)
     grown[: len(array)] = array
     return grown
@@ -43,6 +45,7 @@ class Alphabet:
         return self.table.data[: offsets[-1]], np.diff(offsets)
 
     def _index(self, data: Bytes, offsets: UInts) -> None:
+        """Make the table afresh for these strings, with two slots for each that `offsets` has room for."""
         self.table = Table(data, offsets, np.zeros(2 * len(offsets), np.uint64))
         if self._size and index(self.table, np.empty(self._size, np.uint32)):
             raise ModelError("it lists a feature twice")
@@ -56,7 +59,7 @@ class Alphabet:
             str(text.data, "utf-8")
         except UnicodeDecodeError:
             return False
-        return not (self.table.data[self.strings.starts] >> 6 == 2).any()  # None starts inside a character.
+        return not is_continuation(self.table.data[self.strings.starts]).any()
 
     def __len__(self) -> int:
         return self._size
@@ -82,7 +85,7 @@ class Alphabet:
     def find(self, strings: Strings) -> Ints:
         """Each string's number, or -1."""
         ids = np.empty(len(strings.starts), np.int32)
-        intern(self.table, -1, strings, ids)
+        intern(self.table, LOOK_UP, strings, ids)
         return ids
 
     def add(self, strings: Strings) -> Ints:
@@ -95,8 +98,10 @@ class Alphabet:
         return ids
 
     def _reserve(self, n_strings: int, n_bytes: int) -> None:
+        """Make room for more strings. A buffer that is too small grows to twice what is needed."""
         data, offsets, slots = self.table
-        n_strings, n_bytes = self._size + n_strings, int(offsets[self._size]) + n_bytes
+        n_strings += self._size
+        n_bytes += int(offsets[self._size])
         if n_strings > limits.FEATURES or n_bytes > limits.FEATURE_BYTES:
             raise LimitError(f"more than {limits.FEATURES:,} distinct features or 4 GiB of their text; use fewer")
         if n_bytes + PADDING > len(data):

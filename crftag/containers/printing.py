@@ -1,4 +1,8 @@
-"""Columns of output, made without Python work per item. `text_of` turns columns into bytes."""
+"""Output made without Python work per item.
+
+A piece is a `Strings` that holds one part of each item's text, such as every token's label. `text_of` joins pieces
+into bytes.
+"""
 
 from typing import Any
 
@@ -16,7 +20,8 @@ _REMEDY = "put blank lines between sentences, or ask for less output"
 
 
 def _room(size: int) -> Bytes:
-    if size + PADDING >= 1 << 32:
+    """A buffer for `size` bytes, if there is memory for it and for the copy that joining it will make."""
+    if size + PADDING >= 1 << 32:  # Offsets are 32-bit.
         raise LimitError(f"the output for one sequence could pass 4 GiB; {_REMEDY}")
     limits.require_memory(2 * size, "the output for one sequence", _REMEDY)
     return np.empty(size + PADDING, np.uint8)
@@ -29,7 +34,9 @@ def _consecutive(data: Bytes, offsets: UInts) -> Strings:
 def json_strings(strings: Strings) -> Strings:
     """Each string in quotes, escaped for JSON. Text outside ASCII stays as it is."""
     count = len(strings.starts)
-    out, offsets = _room(6 * int((strings.ends - strings.starts).sum()) + 2 * count), np.zeros(count + 1, np.uint32)
+    n_bytes = int((strings.ends - strings.starts).sum())
+    out = _room(formatting.ESCAPE_BYTES * n_bytes + len('""') * count)
+    offsets = np.zeros(count + 1, np.uint32)
     formatting.write_json_strings(strings, out, offsets)
     return _consecutive(out, offsets)
 
@@ -37,20 +44,22 @@ def json_strings(strings: Strings) -> Strings:
 def decimals(array: NDArray[Any]) -> Strings:
     """Each number as `%.6g`. All are valid JSON: sizes under 1e-300 are 0, and what is not finite is null."""
     values = np.ascontiguousarray(array, np.float64).ravel()
-    out, offsets = _room(formatting.DECIMAL_BYTES * len(values)), np.zeros(len(values) + 1, np.uint32)
+    out = _room(formatting.DECIMAL_BYTES * len(values))
+    offsets = np.zeros(len(values) + 1, np.uint32)
     formatting.write_decimals(values, values.view(np.int64), out, offsets)
     return _consecutive(out, offsets)
 
 
 def integers(array: NDArray[Any]) -> Strings:
     values = np.ascontiguousarray(array, np.int64).ravel()
-    out, offsets = _room(formatting.INTEGER_BYTES * len(values)), np.zeros(len(values) + 1, np.uint32)
+    out = _room(formatting.INTEGER_BYTES * len(values))
+    offsets = np.zeros(len(values) + 1, np.uint32)
     formatting.write_integers(values, out, offsets)
     return _consecutive(out, offsets)
 
 
 def repeated(text: str, count: int) -> Strings:
-    """A column that holds the same text in every row."""
+    """A piece that is the same text for every item."""
     data, _, ends = pack([text])
     return Strings(data, np.zeros(count, np.uint32), ends.repeat(count))
 
@@ -62,27 +71,30 @@ def line_ends(sequence_starts: Longs) -> Strings:
     return take(pack(["\n", "\n\n"]), last)
 
 
-def joined(*columns: Strings | str) -> Strings:
-    """Each row's strings as one, laid end to end from the start of the data. A `str` stands in every row."""
-    count = next(len(column.starts) for column in columns if not isinstance(column, str))
-    filled = [repeated(column, count) if isinstance(column, str) else column for column in columns if column]
+def joined(*pieces: Strings | str) -> Strings:
+    """Each item's strings as one, laid end to end from the start of the data. A `str` stands in every item."""
+    count = next(len(piece.starts) for piece in pieces if not isinstance(piece, str))
+    filled = [repeated(piece, count) if isinstance(piece, str) else piece for piece in pieces if piece]
     lengths = np.zeros(count, np.int64)
-    for column in filled:
-        lengths += column.ends - column.starts
+    for piece in filled:
+        lengths += piece.ends - piece.starts
     positions = offsets_of(lengths)
-    out, offsets = _room(int(positions[-1])), positions.astype(np.uint32)
-    for column in filled:
-        place(column, positions[:-1], out)
+    out = _room(int(positions[-1]))
+    offsets = positions.astype(np.uint32)
+    for piece in filled:
+        place(piece, positions[:-1], out)
     return _consecutive(out, offsets)
 
 
-def listed(group_starts: Longs, separator: str, *columns: Strings | str) -> Strings:
-    """One string for each run of rows, from `group_starts[g]` to `group_starts[g + 1]`, as `separator.join` makes."""
-    rows = joined(separator, *columns)
-    offsets = np.append(np.uint32(0), rows.ends)[group_starts]
-    return Strings(rows.data, np.minimum(offsets[:-1] + np.uint32(len(separator.encode())), offsets[1:]), offsets[1:])
+def listed(group_starts: Longs, separator: str, *pieces: Strings | str) -> Strings:
+    """One string for each run of items, from `group_starts[g]` to `group_starts[g + 1]`, as `separator.join` makes."""
+    items = joined(separator, *pieces)
+    offsets = np.append(np.uint32(0), items.ends)[group_starts]
+    ends = offsets[1:]
+    after_first_separator = offsets[:-1] + np.uint32(len(separator.encode()))
+    return Strings(items.data, np.minimum(after_first_separator, ends), ends)
 
 
-def text_of(*columns: Strings | str) -> Bytes:
-    """The rows, one after another."""
-    return joined(*columns).data[:-PADDING]
+def text_of(*pieces: Strings | str) -> Bytes:
+    """The items, one after another."""
+    return joined(*pieces).data[:-PADDING]

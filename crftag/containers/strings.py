@@ -6,13 +6,19 @@ from typing import Any
 import numpy as np
 
 from crftag.base.errors import InputError
-from crftag.kernels.arrays import Bytes, Longs, offsets_of
+from crftag.kernels.arrays import Bytes, Flags, Longs, offsets_of
 from crftag.kernels.text.interning import PADDING, Strings, place
 
 
 def buffer(data: bytes) -> Bytes:
     """Bytes as kernels take them: with padding after the end."""
     return np.frombuffer(data + bytes(PADDING), np.uint8)
+
+
+def is_continuation(data: Bytes) -> Flags:
+    """Which bytes of UTF-8 do not start a character."""
+    continues: Flags = data >> 6 == 0b10
+    return continues
 
 
 class Text:
@@ -23,12 +29,14 @@ class Text:
             encoded = text.encode()
         except UnicodeEncodeError:
             raise InputError("a string holds a lone surrogate, which is not text; decode it properly first") from None
-        self.data, self.size = buffer(encoded), len(encoded)
-        self._places = None if self.size == len(text) else np.flatnonzero(self.data >> 6 != 2)
+        self.data = buffer(encoded)
+        self.size = len(encoded)
+        is_ascii = self.size == len(text)
+        self._character_starts = None if is_ascii else np.flatnonzero(~is_continuation(self.data))
 
     def in_bytes(self, positions: Longs) -> Longs:
         """Where these characters start."""
-        return positions if self._places is None else self._places[positions]
+        return positions if self._character_starts is None else self._character_starts[positions]
 
     def cut(self, starts: Longs, ends: Longs) -> Strings:
         """The strings between these characters."""
@@ -36,6 +44,7 @@ class Text:
 
 
 def pack(texts: Sequence[str]) -> Strings:
+    """Python's strings, end to end in one buffer."""
     text = Text("".join(texts))
     offsets = text.in_bytes(offsets_of(np.fromiter(map(len, texts), np.int64, len(texts)))).astype(np.uint32)
     return Strings(text.data, offsets[:-1], offsets[1:])
@@ -51,10 +60,10 @@ def take(strings: Strings, index: Any) -> Strings:
     return Strings(strings.data, strings.starts[index], strings.ends[index])
 
 
-def interleave(columns: Sequence[Strings]) -> Bytes:
-    """The first string of every column, then the second of every column, and so on."""
-    positions = offsets_of(np.sum([column.ends - column.starts for column in columns], axis=0, dtype=np.int64))
+def interleave(pieces: Sequence[Strings]) -> Bytes:
+    """The first string of each of `pieces`, then the second of each, and so on."""
+    positions = offsets_of(np.sum([piece.ends - piece.starts for piece in pieces], axis=0, dtype=np.int64))
     out = np.empty(positions[-1], np.uint8)
-    for column in columns:
-        place(column, positions[:-1], out)
+    for piece in pieces:
+        place(piece, positions[:-1], out)
     return out

@@ -16,10 +16,14 @@ from crftag.kernels.arrays import Doubles, Floats, Ints, Longs
 from crftag.kernels.crf import decode
 from crftag.kernels.crf.chain import Masks
 from crftag.kernels.crf.scores import Tokens
+from crftag.kernels.crf.sums_in_logs import LIKELY
 from crftag.kernels.crf.viterbi import PathScratch
 from crftag.parallel.workers import Workers
 
 Answer = TypeVar("Answer")
+
+_BYTES_PER_PATH_LABEL = 12  # Its number, and at most one float64 score, as where sequences have one token.
+_MOST_LIKELY = round(1 / LIKELY)  # A token's posteriors sum to 1.
 
 
 class Paths(NamedTuple):
@@ -33,8 +37,10 @@ class Posteriors(NamedTuple):
 
 
 def shortlist(n: int, mallet_ranking: bool = False) -> PathScratch:
-    """Scratch for finding `n` paths."""
-    return PathScratch(mallet_ranking, np.empty((n, 4)), np.empty((n, 3), np.int64))
+    """Scratch for finding the `n` best paths."""
+    ranks, scores, finals, caps = np.empty((4, n))
+    parents, forks, states = np.empty((3, n), np.int64)
+    return PathScratch(mallet_ranking, ranks, scores, finals, caps, parents, forks, states)
 
 
 class Decoder:
@@ -42,9 +48,11 @@ class Decoder:
 
     def __init__(self, model: Model, per_transition: bool = False) -> None:
         self.model = model
-        plan = TransitionLayout(model.topology, model.sets, per_transition)
-        self.layout, self.weights = place_all(model.starts, plan.columns, plan.n_columns, model.feature_weights)
-        self.chain = plan.chain(model.biases, model.final)
+        transitions = TransitionLayout(model.topology, model.sets, per_transition)
+        self.layout, self.weights = place_all(
+            model.starts, transitions.columns, transitions.n_columns, model.feature_weights
+        )
+        self.chain = transitions.chain(model.biases, model.final)
         self.free = no_masks(len(model.labels))
 
     def lattices(self, tokens: Tokens) -> "Lattices":
@@ -62,9 +70,11 @@ class Lattices:
     """Questions about some sequences, for one thread. With `masks`, only the paths that obey them exist."""
 
     def __init__(self, decoder: Decoder, tokens: Tokens) -> None:
-        self._decoder, self._design = decoder, make_design(decoder.layout, conjoin(tokens, decoder.model.conjunctions))
+        self._decoder = decoder
+        self._design = make_design(decoder.layout, conjoin(tokens, decoder.model.conjunctions))
         self._starts = tokens.sequence_starts
-        self._n_sequences, self._n_tokens = len(self._starts) - 1, len(tokens.token_starts) - 1
+        self._n_sequences = len(self._starts) - 1
+        self._n_tokens = len(tokens.token_starts) - 1
         self._longest = int((self._starts[1:] - self._starts[:-1]).max(initial=0))
 
     def _batch(self, masks: Masks | None, sums: bool = True) -> decode.Batch:
@@ -75,12 +85,13 @@ class Lattices:
     def best(self, n: int = 1, masks: Masks | None = None, mallet_ranking: bool = False) -> Paths:
         """The `n` best distinct paths of each sequence, exactly, or as Mallet's decoder ranks them."""
         limits.require_n_best(n)
-        limits.require_memory(12 * n * self._n_tokens, f"finding {n:,} paths", "lower `n_best`")
+        limits.require_memory(_BYTES_PER_PATH_LABEL * n * self._n_tokens, f"finding {n:,} paths", "lower `n_best`")
         paths = Paths(np.zeros((n, self._n_tokens), np.int32), np.full((self._n_sequences, n), -np.inf))
         decode.decode(self._batch(masks, sums=False), shortlist(n, mallet_ranking), *paths)
         return paths
 
     def posteriors(self, masks: Masks | None = None) -> Posteriors:
+        """Each label's probability at each token, and each sequence's log Z."""
         batch = self._batch(masks)
         result = Posteriors(np.empty((self._n_tokens, batch.chain.n_labels), np.float32), np.empty(self._n_sequences))
         decode.posteriors(batch, *result)
@@ -96,7 +107,7 @@ class Lattices:
         return probabilities
 
     def likely_transitions(self) -> Ints:
-        """[token, 5]: the transitions whose posterior is at least 0.2, then -1. Needs a `per_transition` decoder."""
-        cells = np.full((self._n_tokens, 5), -1, np.int32)
+        """For each token, the transitions with a posterior of at least LIKELY, then -1. Needs `per_transition`."""
+        cells = np.full((self._n_tokens, _MOST_LIKELY), -1, np.int32)
         decode.likely_cells(self._batch(None), cells)
         return cells

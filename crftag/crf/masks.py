@@ -17,7 +17,9 @@ def choices_in(field: str, labels: Sequence[str] = ()) -> list[str]:
     """The labels that a label field names: none for `?`, each of `A|B`, or the field itself if it is in `labels`."""
     if field == FREE:
         return []
-    return [field] if field in labels else [label for label in field.split(EITHER) if label] or [field]
+    if field in labels:
+        return [field]
+    return [label for label in field.split(EITHER) if label] or [field]
 
 
 def allowed_by(fields: Sequence[str], labels: Sequence[str]) -> Flags:
@@ -25,8 +27,10 @@ def allowed_by(fields: Sequence[str], labels: Sequence[str]) -> Flags:
     numbers = {label: number for number, label in enumerate(labels)}
     allowed = np.zeros((len(fields), len(labels)), bool)
     for row, field in zip(allowed, fields):
-        row[[numbers[label] for label in choices_in(field, labels) if label in numbers]] = True
-        row |= field == FREE
+        if field == FREE:
+            row[:] = True
+        else:
+            row[[numbers[label] for label in choices_in(field, labels) if label in numbers]] = True
     return allowed
 
 
@@ -38,7 +42,7 @@ def only_labels(allowed: Flags) -> Ints:
 def make_masks(allowed: Flags, choices: Ints) -> Masks:
     """Masks under which token t may take the labels in row `choices[t]` of `allowed`."""
     rows = np.full((len(allowed) + 1, padded(allowed.shape[1])), -np.inf, np.float32)
-    rows[0, : allowed.shape[1]] = 0
+    rows[0, : allowed.shape[1]] = 0  # The kernels' own choice, which allows every label.
     rows[1:, : allowed.shape[1]][allowed] = 0
     return Masks(rows.ravel(), choices + np.int32(1))
 

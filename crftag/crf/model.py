@@ -19,12 +19,12 @@ class Model:
 
     topology: Topology
     features: Alphabet
-    starts: Longs
-    sets: Ints  # Ascending within each feature.
+    starts: Longs  # [feature + 1]
+    sets: Ints  # [feature weight]. Ascending within each feature.
     weights: Floats  # The features' weights, then a bias for each set, then a final weight for each state.
     recipe: Recipe = field(default_factory=Recipe)
     conjunctions: Ints = field(default_factory=lambda: np.zeros((0, 3), np.int32))
-    """Sorted rows (a, b, c): a token gets the feature c where the terms a and b of `kernels.conjoin` hold."""
+    """Sorted rows (a, b, c): a token gets the feature c where the terms a and b of `kernels.crf.conjoin` hold."""
     origin: Mapping[str, Any] = field(default_factory=dict)  # How it was trained, or what it was read from.
 
     @property
@@ -61,7 +61,7 @@ class Model:
         alive = counts > 0
         conjunctions = self.conjunctions[alive[self.conjunctions[:, 2]]]
         features, places = np.divmod(conjunctions[:, :2], WINDOW)
-        alive[features] = True
+        alive[features] = True  # A conjunction needs its terms, even those with no weights.
         numbers = np.cumsum(alive, dtype=np.int32) - 1
         return replace(
             self,

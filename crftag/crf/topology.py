@@ -1,11 +1,14 @@
 """States, transitions and the weight sets that score them.
 
-A state is the last n labels, numbered as in `kernels.chain`. A weight set is a label n-gram: for order k, the label
-and the k before it. Sets are numbered order by order, then as numbers in base `n_labels`.
+A state is the last n labels, numbered as in `kernels.crf.chain`. A transition leaves a source, which is a state or
+the default model's start. A weight set is a label n-gram: for order k, the label and the k before it. Sets are numbered
+order by order, then as numbers in base `n_labels`.
 """
 
+from bisect import bisect_right
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import accumulate, pairwise
 
 import numpy as np
 
@@ -23,7 +26,7 @@ def check_size(n_labels: int, orders: tuple[int, ...]) -> None:
     if orders[-1] > limits.ORDER or n_labels ** (orders[-1] + 1) > limits.TRANSITIONS:
         raise LimitError(
             f"order {orders[-1]} with {n_labels} labels is past the limit of order {limits.ORDER} and "
-            f"{limits.TRANSITIONS:,} transitions; lower --orders"
+            f"{limits.TRANSITIONS:,} transitions; lower `orders`"
         )
 
 
@@ -36,7 +39,7 @@ class Topology:
     """
 
     labels: tuple[str, ...]
-    orders: tuple[int, ...]
+    orders: tuple[int, ...]  # Those that have features, ascending.
     start_label: int | None
     permitted: Flags  # [a, b]: a state may hold b right after a.
     connected: Flags  # [a, b]: a transition emits b after a; within `permitted`. The last row is the start's.
@@ -47,7 +50,7 @@ class Topology:
             name = self.labels[self.start_label]
             raise OptionError(
                 f"order {self.history} starts in the state {name},{name}, which the patterns rule out; "
-                "permit that pair or choose another --default-label"
+                "permit that pair or choose another `default_label`"
             )
 
     @property
@@ -70,15 +73,17 @@ class Topology:
 
     @property
     def n_blocks(self) -> int:
+        """The groups of states that differ only in their last label."""
         return self.n_states // self.n_labels
 
     @property
     def n_rows(self) -> int:
-        """States, and the start if it is not one of them."""
-        return self.n_states + (self.start_label is None)
+        """The sources: the states, and the start if it is not one of them."""
+        return self.n_states if self.is_mallet else self.n_states + 1
 
     @property
     def start(self) -> int:
+        """The source that a sequence's first token leaves."""
         if self.start_label is None:
             return self.n_states
         return sum(self.start_label * self.n_labels**k for k in range(self.history))
@@ -93,20 +98,20 @@ class Topology:
 
     @cached_property
     def allowed(self) -> Flags:
-        """[row, label]: which transitions exist."""
+        """[source, label]: which transitions exist."""
         allowed = self.states[:, None] & np.tile(self.connected[:-1], (self.n_blocks, 1))
-        return np.vstack([allowed, self.connected[-1]]) if self.start_label is None else allowed
+        return allowed if self.is_mallet else np.vstack([allowed, self.connected[-1]])
 
     @property
     def set_orders(self) -> tuple[int, ...]:
         """The orders that have weight sets, with or without features."""
-        return (0, 1) if self.start_label is None else self.orders
+        return self.orders if self.is_mallet else (0, 1)
 
     @cached_property
     def set_offsets(self) -> list[int]:
         """The first set of each of `set_orders`, then the number of sets."""
         sizes = [(self.n_rows if k == self.history else self.n_labels**k) * self.n_labels for k in self.set_orders]
-        return [sum(sizes[:k]) for k in range(len(sizes) + 1)]
+        return [0, *accumulate(sizes)]
 
     @property
     def n_sets(self) -> int:
@@ -114,9 +119,9 @@ class Topology:
 
     @cached_property
     def sets(self) -> Ints:
-        """[position in `set_orders`, row * n_labels + label]: the sets that each transition adds up."""
-        cells, offsets = np.arange(self.n_rows * self.n_labels, dtype=np.int32), self.set_offsets
-        return np.stack([first + cells % (stop - first) for first, stop in zip(offsets, offsets[1:])])  # noqa: RUF007
+        """[position in `set_orders`, source * n_labels + label]: the sets that each transition adds up."""
+        transitions = np.arange(self.n_rows * self.n_labels, dtype=np.int32)
+        return np.stack([first + transitions % (stop - first) for first, stop in pairwise(self.set_offsets)])
 
     @property
     def feature_sets(self) -> Ints:
@@ -131,16 +136,22 @@ class Topology:
     @cached_property
     def biased(self) -> Flags:
         """Which sets have a bias to learn."""
-        return self.used & (np.arange(self.n_sets) >= (self.n_labels if self.start_label is None else 0))
+        biased = self.used.copy()
+        if not self.is_mallet:
+            biased[: self.n_labels] = False  # Order 0.
+        return biased
 
-    def _digits(self, number: int, count: int) -> tuple[str, ...]:
+    def _labels_of(self, number: int, count: int) -> tuple[str, ...]:
+        """The `count` labels that a number spells in base `n_labels`. Numbers past those begin with the start."""
         if number >= self.n_labels**count:
-            return (START, *self._digits(number - self.n_labels**count, count - 1))
+            return (START, *self._labels_of(number - self.n_labels**count, count - 1))
         return tuple(self.labels[number // self.n_labels**k % self.n_labels] for k in reversed(range(count)))
 
-    def state_labels(self, row: int) -> tuple[str, ...]:
-        return self._digits(row, self.history)
+    def state_labels(self, source: int) -> tuple[str, ...]:
+        """The labels that a source remembers, oldest first."""
+        return self._labels_of(source, self.history)
 
     def set_labels(self, number: int) -> tuple[str, ...]:
-        position = sum(number >= offset for offset in self.set_offsets[1:])
-        return self._digits(number - self.set_offsets[position], self.set_orders[position] + 1)
+        """The n-gram of a weight set."""
+        position = bisect_right(self.set_offsets, number) - 1
+        return self._labels_of(number - self.set_offsets[position], self.set_orders[position] + 1)

@@ -1,102 +1,172 @@
-"""Lay a topology and its weights out for the lattice kernels."""
+"""Lay a topology and its weights out for the lattice kernels. `kernels.crf.chain` defines cells and channels."""
+
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from crftag.base import limits
 from crftag.base.errors import LimitError
 from crftag.crf.topology import Topology
 from crftag.kernels.arrays import Doubles, Floats, Ints, aligned, padded
 from crftag.kernels.crf.chain import Chain, Scratch
-from crftag.kernels.crf.forward_backward import RUN
+from crftag.kernels.crf.sums_float32 import LOWEST, RUN
+from crftag.kernels.crf.sums_float64 import WIDE_EXP_FLOOR
 from crftag.kernels.simd import EXP_FLOOR
 
 
-def _factors(scores: Floats) -> tuple[Floats, float, Doubles]:
-    """exp(scores - shift), the shift, and the scores that those float32 factors stand for.
+class _Factors(NamedTuple):
+    """exp(scores - shift). Each is rounded up to its type's floor, but is 0 where the score is -inf."""
 
-    Scoring the gold path with the latter cancels a rounding error that would otherwise repeat at every token.
-    """
-    shift = float(scores.max(initial=-1e38))
+    shift: float
+    narrow: Floats
+    wide: Doubles
+    rounded: Doubles
+    """The scores that the factors stand for. Giving these to the gold path cancels a rounding error in log Z that
+    would otherwise repeat at every token."""
+
+
+def _factors(scores: Floats) -> _Factors:
+    shift = float(scores.max(initial=LOWEST))
     shifted = scores.astype(np.float64) - shift
-    factors = aligned(len(scores))
-    factors[:] = np.exp(np.maximum(shifted, EXP_FLOOR)) * (scores > -np.inf)
-    exact = shifted > EXP_FLOOR
-    return factors, shift, np.where(exact, np.log(np.where(exact, factors, 1), dtype=np.float64) + shift, scores)
+    possible = scores > -np.inf
+    wide = np.where(possible, np.exp(np.maximum(shifted, WIDE_EXP_FLOOR)), 0)
+    narrow = aligned(len(scores))
+    narrow[:] = np.where(possible, np.maximum(wide, np.exp(EXP_FLOOR)), 0)
+    above_floor = shifted > EXP_FLOOR
+    wide[above_floor] = narrow[above_floor]  # So that `rounded` holds for both.
+    rounded = scores.astype(np.float64)
+    rounded[above_floor] = np.log(wide[above_floor]) + shift
+    return _Factors(shift, narrow, wide, rounded)
 
 
 class TransitionLayout:
-    """The columns and cells of a topology whose features use the weight sets in `sets`."""
+    """The channels and cells of a topology whose features use the weight sets in `sets`.
+
+    Scores are per label if features are on order 0 alone, unless `per_transition` is asked for.
+    """
+
+    columns: Ints  # The channel of each item of `sets`.
+    n_columns: int  # Channels, rounded up to whole vectors.
 
     def __init__(self, topology: Topology, sets: Ints, per_transition: bool = False) -> None:
-        self.topology = topology
-        n_labels, width = topology.n_labels, padded(topology.n_labels)
-        self.per_label = topology.orders == (0,) and not per_transition
-        self.pitch = width if self.per_label else n_labels
-        self.n_cells = padded((topology.n_rows - 1) * self.pitch + width)
-        self.stride = padded(topology.n_states - n_labels + width)
+        n_labels = topology.n_labels
+        self._topology = topology
+        self._per_transition = per_transition or topology.orders != (0,)
+        self._width = padded(n_labels)
+        self._pitch = n_labels if self._per_transition else self._width
+        # The last source and the last group leave room for whole vectors.
+        self._n_cells = padded((topology.n_rows - 1) * self._pitch + self._width)
+        self._stride = padded(topology.n_states - n_labels + self._width)
+
         transitions = np.flatnonzero(topology.allowed)
-        self._cells = transitions // n_labels * self.pitch + transitions % n_labels
-        self._sets = topology.sets[:, transitions]
-        self.columns, self.n_columns = sets, width
-        """The column of each item of `sets`."""
-        self._links = np.zeros((2, 0), np.uint32)
-        if not self.per_label:
-            featured = np.bincount(sets, minlength=topology.n_sets) > 0
-            column_of = np.cumsum(featured, dtype=np.int32) - 1
-            self.columns, self.n_columns = column_of[sets], padded(max(1, int(featured.sum())))
-            linked = featured[self._sets]
-            cells = np.broadcast_to(self._cells, linked.shape)
-            self._links = np.stack([column_of[self._sets[linked]], cells[linked]]).astype(np.uint32)
+        self._cells = transitions // n_labels * self._pitch + transitions % n_labels  # [transition]
+        self._sets = topology.sets[:, transitions]  # [order, transition]
+        if self._per_transition:
+            has_features = np.bincount(sets, minlength=topology.n_sets) > 0
+            channel_of_set = np.cumsum(has_features, dtype=np.int32) - 1
+            linked = has_features[self._sets]
+            self.columns = channel_of_set[sets]
+            self.n_columns = padded(max(1, int(has_features.sum())))
+            self._link_channels = channel_of_set[self._sets[linked]].astype(np.uint32)
+            self._link_cells = np.broadcast_to(self._cells, linked.shape)[linked].astype(np.uint32)
+        else:
+            self.columns = sets
+            self.n_columns = self._width
+            self._link_channels = self._link_cells = np.zeros(0, np.uint32)
+
+    def _transpose(self, cells: NDArray[Any], out: NDArray[Any]) -> None:
+        """Write the cells between labels, without the start's, as [label, source]."""
+        n_labels = self._topology.n_labels
+        out.reshape(-1, self._width)[:, :n_labels] = cells.reshape(-1, self._width)[:n_labels, :n_labels].T
 
     def chain(self, biases: Floats, final: Floats, like: Chain | None = None) -> Chain:
         """The tables for these weights. Given another chain to be `like`, it is quicker and serves only best paths."""
-        topology, width = self.topology, padded(self.topology.n_labels)
-        n_labels, n_blocks = topology.n_labels, topology.n_blocks
-        transitions, ending = aligned(self.n_cells), np.full(self.stride, -np.inf, np.float32)
+        topology = self._topology
+        n_labels = topology.n_labels
+        transitions = aligned(self._n_cells)
         transitions[:] = -np.inf
         transitions[self._cells] = biases[self._sets].sum(axis=0)
-        ending[: topology.n_states] = final
+        endings = np.full(self._stride, -np.inf, np.float32)
+        endings[: topology.n_states] = final
         if like is not None:
-            return like._replace(transitions=transitions, final=ending)
-        factors, shift, rounded = _factors(transitions)
-        final_factors, final_shift, rounded_final = _factors(ending)
-        transposed = aligned(n_labels * width * self.per_label)
-        if self.per_label:
-            transposed.reshape(n_labels, width)[:, :n_labels] = factors.reshape(-1, width)[:n_labels, :n_labels].T
+            return like._replace(transitions=transitions, final=endings)
+        factors = _factors(transitions)
+        final_factors = _factors(endings)
+        n_transposed = 0 if self._per_transition else n_labels * self._width
+        transposed = aligned(n_transposed)
+        wide_transposed = np.zeros(n_transposed)
+        if not self._per_transition:
+            self._transpose(factors.narrow, transposed)
+            self._transpose(factors.wide, wide_transposed)
         return Chain(
             n_labels=n_labels,
-            width=width,
-            n_blocks=n_blocks,
-            n_rows=topology.n_rows,
+            width=self._width,
+            n_groups=topology.n_blocks,
+            n_sources=topology.n_rows,
             start=topology.start,
-            pitch=self.pitch,
-            stride=self.stride,
+            pitch=self._pitch,
+            stride=self._stride,
             n_columns=self.n_columns,
-            edge_step=0 if self.per_label else self.n_cells,
-            link_columns=self._links[0],
-            link_cells=self._links[1],
-            ramp=np.arange(max(n_labels, RUN), dtype=np.uint32) * (n_blocks * self.pitch),
+            per_transition=int(self._per_transition),
+            edge_step=self._n_cells if self._per_transition else 0,
+            link_channels=self._link_channels,
+            link_cells=self._link_cells,
+            source_offsets=np.arange(max(n_labels, RUN), dtype=np.uint32) * (topology.n_blocks * self._pitch),
             transitions=transitions,
-            final=ending,
-            factors=factors,
+            final=endings,
+            shift=factors.shift,
+            final_shift=final_factors.shift,
+            factors=factors.narrow,
             transposed=transposed,
-            final_factors=final_factors,
-            shift=shift,
-            final_shift=final_shift,
-            rounded=np.concatenate([rounded, rounded_final]),
+            final_factors=final_factors.narrow,
+            wide_factors=factors.wide,
+            wide_transposed=wide_transposed,
+            wide_final_factors=final_factors.wide,
+            rounded=np.concatenate([factors.rounded, final_factors.rounded]),
         )
 
     def gradient(self, counts: Doubles) -> Doubles:
-        """The gradient of the biases, then of the final weights, given `Work.counts`."""
+        """The gradient of the biases, then of the final weights, given `Scratch.counts`."""
         uses = np.tile(counts[self._cells], len(self._sets))
-        biases = np.bincount(self._sets.ravel(), uses, self.topology.n_sets)
-        return np.concatenate([biases, counts[self.n_cells :][: self.topology.n_states]])
+        biases = np.bincount(self._sets.ravel(), uses, self._topology.n_sets)
+        return np.concatenate([biases, counts[self._n_cells :][: self._topology.n_states]])
+
+
+def _float_sizes(chain: Chain, longest: int, sums: bool) -> dict[str, int]:
+    """The lengths of the float32 buffers of `Scratch`. Each is whole vectors."""
+    summed = longest if sums else 0
+    return {
+        "nodes": longest * chain.width,
+        "scores": longest * chain.n_columns if chain.per_transition else 0,
+        "edges": longest * chain.edge_step,
+        "alpha": longest * chain.stride,
+        "beta": summed * chain.stride,
+        "node_factors": summed * chain.width,
+        "edge_factors": summed * chain.edge_step,
+        "carry": (chain.n_groups if chain.per_transition else summed) * chain.width,
+        "scales": padded(summed),
+        "marginals": summed * chain.width,
+        "edge_marginals": summed * chain.edge_step,
+    }
+
+
+def _double_sizes(chain: Chain, longest: int, sums: bool) -> dict[str, int]:
+    """The lengths of the float64 buffers of `Scratch`, but for `counts`. Only forward-backward uses them."""
+    sizes = {
+        "shifts": longest,
+        "wide_alpha": (longest + 2) * chain.stride,
+        "wide_beta": longest * chain.stride,
+        "wide_carry": longest * chain.stride,
+        "wide_scales": longest,
+        "wide_cells": len(chain.transitions),
+    }
+    return sizes if sums else dict.fromkeys(sizes, 0)
 
 
 def scratch_bytes(chain: Chain, longest: int, sums: bool) -> int:
-    """The memory that `make_work` takes."""
-    lanes = chain.width + chain.stride + chain.edge_step + chain.n_columns * bool(chain.edge_step)
-    return 4 * longest * (lanes + sums * (3 * chain.width + 5 * chain.stride + 2 * chain.edge_step + 3))
+    """The memory that `make_scratch` takes."""
+    return 4 * sum(_float_sizes(chain, longest, sums).values()) + 8 * sum(_double_sizes(chain, longest, sums).values())
 
 
 def make_scratch(chain: Chain, longest: int, sums: bool = True) -> Scratch:
@@ -104,32 +174,16 @@ def make_scratch(chain: Chain, longest: int, sums: bool = True) -> Scratch:
     if longest * chain.n_columns >= limits.SEQUENCE_SCORES:
         most = limits.SEQUENCE_SCORES // chain.n_columns
         raise LimitError(f"a sequence has {longest:,} tokens, and this model's limit is {most:,}; add blank lines")
-    limits.require_memory(
-        scratch_bytes(chain, longest, sums), f"a sequence of {longest:,} tokens", "put blank lines between sentences"
-    )
-    n, summed = longest, longest * sums
-    sizes = {
-        "nodes": n * chain.width,
-        "scores": n * chain.n_columns * bool(chain.edge_step),
-        "edges": n * chain.edge_step,
-        "alpha": n * chain.stride,
-        "beta": summed * chain.stride,
-        "node_factors": summed * chain.width,
-        "edge_factors": summed * chain.edge_step,
-        "carry": (chain.n_blocks if chain.edge_step else summed) * chain.width,
-        "inverses": padded(summed),
-        "marginals": summed * chain.width,
-        "edge_marginals": summed * chain.edge_step,
-    }
-    memory, floats = aligned(sum(sizes.values())), {}
-    for name, size in sizes.items():
-        floats[name], memory = memory[:size], memory[size:]
-    floats["residuals"] = floats["scores" if chain.edge_step else "marginals"]
-    floats["scores"] = floats["scores" if chain.edge_step else "nodes"]
-    return Scratch(
-        **floats,
-        shifts=np.empty(summed),
-        log_alpha=np.empty((summed + 2) * chain.stride),
-        log_beta=np.empty(summed * chain.stride),
-        counts=np.zeros(len(chain.rounded) * sums),
-    )
+    size = scratch_bytes(chain, longest, sums)
+    limits.require_memory(size, f"a sequence of {longest:,} tokens", "put blank lines between sentences")
+    float_sizes = _float_sizes(chain, longest, sums)
+    buffers: dict[str, Any] = {name: np.empty(length) for name, length in _double_sizes(chain, longest, sums).items()}
+    memory = aligned(sum(float_sizes.values()))
+    for name, length in float_sizes.items():
+        buffers[name], memory = memory[:length], memory[length:]
+    if chain.per_transition:
+        buffers["residuals"] = buffers["scores"]  # The scores are in `edges` by the time that these are written.
+    else:
+        buffers["scores"] = buffers["nodes"]
+        buffers["residuals"] = buffers["marginals"]
+    return Scratch(**buffers, counts=np.zeros(len(chain.rounded) if sums else 0))

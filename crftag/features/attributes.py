@@ -14,35 +14,54 @@ from crftag.features.wapiti_regex import compile_pattern
 from crftag.kernels.arrays import Ints, Longs
 from crftag.kernels.text.interning import Strings
 
-Layer = tuple[Lexicon, int]
-
 _TRUTHS = pack(["false", "true"])
 
 
+class Layer(NamedTuple):
+    """One of a lexicon's layers of classes."""
+
+    lexicon: Lexicon
+    number: int
+
+
 class Values(NamedTuple):
-    """Token t has the value `texts[numbers[items[t]]]`. Attributes that come from the same items share that array."""
+    """Token t has the value `texts[numbers[items[t]]]`.
 
-    texts: Strings
-    numbers: Ints
-    items: Ints
+    An item is a distinct word, or a distinct mark of a lexicon. Attributes of the same items share that array.
+    """
+
+    texts: Strings  # [value]
+    numbers: Ints  # [item]
+    items: Ints  # [token]
 
 
-def _of_words(attribute: Attribute, vocabulary: Vocabulary) -> tuple[Strings, Ints]:
+def _renumbered(numbers: Ints) -> tuple[Ints, Ints]:
+    """The distinct numbers, and the place of each number among them. Unlike `np.unique`, it does not sort."""
+    present = np.zeros(numbers.max() + 1, bool)
+    present[numbers] = True
+    distinct = np.flatnonzero(present).astype(np.int32)
+    places = np.empty(len(present), np.int32)
+    places[distinct] = np.arange(len(distinct))
+    return distinct, places.take(numbers)
+
+
+def _of_words(attribute: Attribute, vocabulary: Vocabulary) -> Values:
     command = attribute.command
     if command in "xX":
-        words = vocabulary.words(fold=command == "X")
-        return words, np.arange(len(words.starts), dtype=np.int32)
+        words = vocabulary.words(lower=command == "X")
+        return Values(words, np.arange(len(words.starts), dtype=np.int32), vocabulary.numbers)
     if command == "t":
-        return _TRUTHS, (vocabulary.spans(compile_pattern(attribute.pattern))[0] >= 0).astype(np.int32)
+        matched = vocabulary.search(compile_pattern(attribute.pattern)).starts >= 0
+        return Values(_TRUTHS, matched.astype(np.int32), vocabulary.numbers)
     if command == "s":
-        texts = vocabulary.shapes(attribute.number)
+        texts = vocabulary.shapes(attribute.longest_run)
     else:
-        texts = vocabulary.matches(compile_pattern(attribute.pattern), fold=command == "M")
+        texts = vocabulary.matches(compile_pattern(attribute.pattern), lower=command == "M")
     distinct = Alphabet()
     numbers = distinct.add(texts)
-    examples = np.empty(len(distinct), np.intp)
+    examples = np.empty(len(distinct), np.intp)  # A word with each value.
     examples[numbers] = np.arange(len(numbers))
-    return take(texts, examples), numbers
+    return Values(take(texts, examples), numbers, vocabulary.numbers)
 
 
 def values_of(
@@ -50,27 +69,18 @@ def values_of(
 ) -> Iterator[Values]:
     """The values of each attribute for the tokens whose k-th column is `column(k)`."""
     vocabularies: dict[int, Vocabulary] = {}
-    found: dict[tuple[Lexicon, int], tuple[Ints, Ints]] = {}
+    marked: dict[tuple[Lexicon, int], tuple[Ints, Ints]] = {}  # By column: the distinct marks, and each token's.
     for attribute in attributes:
         if attribute.column not in vocabularies:
             vocabularies[attribute.column] = Vocabulary(column(attribute.column))
         vocabulary = vocabularies[attribute.column]
         if attribute.command != "l":
-            yield Values(*_of_words(attribute, vocabulary), vocabulary.numbers)
+            yield _of_words(attribute, vocabulary)
             continue
-        lexicon, layer = layers[attribute.number]
-        if (lexicon, attribute.column) not in found:
-            found[lexicon, attribute.column] = _renumbered(lexicon.find(vocabulary, sequence_starts))
-        marks, items = found[lexicon, attribute.column]
+        lexicon, layer = layers[attribute.layer]
+        if (lexicon, attribute.column) not in marked:
+            marked[lexicon, attribute.column] = _renumbered(lexicon.find(vocabulary, sequence_starts))
+        marks, items = marked[lexicon, attribute.column]
         texts, numbers = lexicon.values(marks, layer)
         used, numbers = _renumbered(numbers)
         yield Values(take(texts, used), numbers, items)
-
-
-def _renumbered(numbers: Ints) -> tuple[Ints, Ints]:
-    """The distinct numbers, and the place of each number among them."""
-    present = np.zeros(numbers.max() + 1, bool)
-    present[numbers] = True
-    used, places = np.flatnonzero(present).astype(np.int32), np.empty(len(present), np.int32)
-    places[used] = np.arange(len(used))
-    return used, places.take(numbers)

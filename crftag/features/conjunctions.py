@@ -12,6 +12,7 @@ def conjoin(tokens: Tokens, conjunctions: Ints) -> Tokens:
     """The tokens, each with feature c added for every sorted row (a, b, c) whose terms a and b hold there."""
     if not len(conjunctions):
         return tokens
+    # For each term, one more than the first row that starts with it, or 0. Of repeated indexes the last one wins.
     first_rules = np.zeros(int(conjunctions[:, :2].max()) + 1, np.int32)
     first_rules[conjunctions[::-1, 0]] = np.arange(len(conjunctions), 0, -1)
 
@@ -19,6 +20,7 @@ def conjoin(tokens: Tokens, conjunctions: Ints) -> Tokens:
         add_conjunctions(tokens, conjunctions, first_rules, np.full(len(first_rules), -1, np.int64), out)
         return out
 
+    # A first pass, with no room for ids, only counts them.
     sized = fill(Tokens(tokens.ids[:0], NO_VALUES, np.empty_like(tokens.token_starts), tokens.sequence_starts))
     count = int(sized.token_starts[-1])
     values = np.empty(count, np.float32) if len(tokens.values) else NO_VALUES

@@ -1,117 +1,114 @@
-"""Gazetteers and word classes: from their files to flat tables, and from those to the tokens that they cover."""
+"""Gazetteers and word classes: from their entries to flat tables, and from those to the tokens that they cover.
+
+A model stores these tables of unsigned integers for each lexicon. Nodes and edges are those of `matching.Trie`.
+
+    word_text     the distinct words, sorted, end to end in UTF-8
+    word_lengths  [word]: its bytes
+    edge_counts   [node]: the edges that leave it
+    edge_words    [edge]: the word that it adds
+    entries       [node]: its phrase's combination of classes; 0 is none
+    classes       [combination, layer], flat: a line of `class_text`
+    class_text    the names of the classes, one a line, in UTF-8
+    layers        [1]: the number of layers
+"""
 
 import re
-import unicodedata
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
-from crftag.base.errors import InputError, LimitError
 from crftag.base.files import StrPath
 from crftag.containers.alphabet import Alphabet
 from crftag.containers.strings import pack
+from crftag.features.lexicon_files import MOST_LAYERS, Phrase, read_entries
 from crftag.features.vocabulary import Vocabulary
-from crftag.formats.source import display_name, read_text
 from crftag.kernels.arrays import Ints, Longs, offsets_of
 from crftag.kernels.text.interning import Strings
-from crftag.kernels.text.matching import PHRASE_WORDS, Trie, find_phrases
+from crftag.kernels.text.matching import N_PLACES, Trie, find_phrases
 
 Tables = Mapping[str, NDArray[Any]]
-Phrase = tuple[str, ...]
 
-MOST_LAYERS = 16
-
-_NUMBERS = ("word_lengths", "edge_counts", "edge_words", "entries", "classes")
-_PLACES = ("", "B-", "I-", "E-")  # In the order of ALONE, FIRST, INSIDE and LAST.
-_NONE = "_"
-_BROWN_PREFIXES = (4, 6, 10, 20)  # Of a word's path among Brown clusters, listed as `bits<TAB>word<TAB>count`.
-_STRAY_CLASS = re.compile(r"\S( +([0-9]+|[A-Z][-A-Z_]{2,})|[,;][-\w]+)$")
+_PREFIXES = ("", "B-", "I-", "E-")  # For the places ALONE, FIRST, INSIDE and LAST.
+_NO_CLASS = "_"
+_MOST_COMBINATIONS = 1 << 28  # Times N_PLACES, they fit an int32.
 
 
 def lexicon_name(path: StrPath) -> str:
+    """The name that a lexicon has in features, and gives to phrases that have no class."""
     return re.sub(r"\W", "_", Path(path).name.partition(".")[0]) or "lexicon"
 
 
-def _rows(path: StrPath, encoding: str) -> dict[int, list[str]]:
-    """The tab-separated fields of each entry, by line number."""
-    text = unicodedata.normalize("NFC", read_text(path, encoding))
-    lines = (line.lstrip("\ufeff").rstrip(" \t") for line in re.split(r"\r\n?|\n", text))
-    rows = {n: line.split("\t") for n, line in enumerate(lines, 1) if "\t" in line or not line.startswith("# ")}
-    rows = {n: row for n, row in rows.items() if row[0].strip(" ")}
-    if all(len(row[0]) > 2 and row[0][0] == row[0][-1] == '"' for row in rows.values()):
-        rows = {n: [field.strip('"') for field in row] for n, row in rows.items()}
-    if all(len(row) == 3 and not row[0].strip("01") and row[2].isdigit() for row in rows.values()):
-        return {n: [word, *(bits[:size] for size in _BROWN_PREFIXES)] for n, (bits, word, _) in rows.items()}
-    if len(rows) > 1 and all(len(row) == 1 and _STRAY_CLASS.search(row[0]) for row in rows.values()):
-        raise InputError(
-            "every line seems to end with a class, but has no tab; write 'phrase<TAB>class'", display_name(path)
-        )
-    return rows
+def _narrowed(numbers: ArrayLike) -> NDArray[Any]:
+    """In the smallest unsigned type that holds them."""
+    array = np.asarray(numbers, np.int64)
+    return array.astype(np.min_scalar_type(array.max(initial=0)))
 
 
-def _entries(path: StrPath, encoding: str) -> Iterator[tuple[Phrase, list[str]]]:
-    own_class = [lexicon_name(path)]
-    for number, (phrase, *classes) in _rows(path, encoding).items():
-        words = tuple(filter(None, phrase.split(" ")))
-        if len(words) > PHRASE_WORDS or len(classes) > MOST_LAYERS:
-            limit = f"more than {PHRASE_WORDS} words or {MOST_LAYERS} classes"
-            raise LimitError(f"an entry has {limit}; write one 'phrase<TAB>class' a line", display_name(path), number)
-        if words:
-            yield words, ["_".join(name.split()) for name in classes] or own_class
+def _joined_class(lines: list[list[str]], layer: int) -> str:
+    """A phrase's class in one layer, given its classes on each line that lists it."""
+    names = {classes[layer] for classes in lines if layer < len(classes) and classes[layer]}
+    return "|".join(sorted(names)) or _NO_CLASS
 
 
 def read_lexicon(path: StrPath, encoding: str = "utf-8") -> Tables:
-    """The tables of a file of lines `phrase`, or `phrase<TAB>class` with any further classes."""
+    """The tables of a lexicon's file."""
+    own_class = [lexicon_name(path)]
     listed: dict[Phrase, list[list[str]]] = {}
-    for phrase, classes in _entries(path, encoding):
-        listed.setdefault(phrase, []).append(classes)
-    if not listed:
-        raise InputError("has no entries; write one word or phrase a line", display_name(path))
+    for phrase, classes in read_entries(path, encoding):
+        listed.setdefault(phrase, []).append(classes or own_class)
     n_layers = max(len(classes) for lines in listed.values() for classes in lines)
+
     words = sorted({word for phrase in listed for word in phrase})
-    nodes: dict[Phrase, int] = {(word,): number for number, word in enumerate(words)}
     longer = {phrase[:size] for phrase in listed for size in range(2, len(phrase) + 1)}
-    edges = sorted(longer, key=lambda phrase: (len(phrase), phrase))
+    edges = sorted(longer, key=lambda phrase: (len(phrase), phrase))  # Each is named by the phrase that it leads to.
+    nodes: dict[Phrase, int] = {(word,): number for number, word in enumerate(words)}
     nodes |= {phrase: number for number, phrase in enumerate(edges, len(words))}
-    names, kinds, entries = {_NONE: 0}, {(0,) * n_layers: 0}, np.zeros(len(nodes), np.int64)
+    parents = np.array([nodes[phrase[:-1]] for phrase in edges], np.int64)
+
+    names = {_NO_CLASS: 0}
+    combinations = {(0,) * n_layers: 0}
+    entries = np.zeros(len(nodes), np.int64)
     for phrase, lines in listed.items():
-        layers = ("|".join(sorted({c for line in lines for c in line[k : k + 1] if c})) for k in range(n_layers))
-        kind = tuple(names.setdefault(name or _NONE, len(names)) for name in layers)
-        entries[nodes[phrase]] = kinds.setdefault(kind, len(kinds))
-    text, lengths = Alphabet(words).arrays()
-    numbers: tuple[NDArray[Any], ...] = (
-        lengths,
-        np.bincount(np.array([nodes[phrase[:-1]] for phrase in edges], np.int64), minlength=len(nodes)),
-        np.array([nodes[phrase[-1:]] for phrase in edges], np.int64),
-        entries,
-        np.array(list(kinds)).ravel(),
-    )
-    return {name: array.astype(np.min_scalar_type(array.max(initial=0))) for name, array in zip(_NUMBERS, numbers)} | {
-        "word_text": text,
+        combination = tuple(names.setdefault(_joined_class(lines, layer), len(names)) for layer in range(n_layers))
+        entries[nodes[phrase]] = combinations.setdefault(combination, len(combinations))
+
+    word_text, word_lengths = Alphabet(words).arrays()
+    return {
+        "word_lengths": _narrowed(word_lengths),
+        "edge_counts": _narrowed(np.bincount(parents, minlength=len(nodes))),
+        "edge_words": _narrowed([nodes[phrase[-1:]] for phrase in edges]),
+        "entries": _narrowed(entries),
+        "classes": _narrowed(list(combinations)).ravel(),
+        "word_text": word_text,
         "class_text": np.frombuffer("\n".join(names).encode(), np.uint8),
         "layers": np.array([n_layers], np.uint8),
     }
 
 
 class Lexicon:
-    """A lexicon's tables, checked. Each column of classes is a layer. Raises ValueError if they are impossible."""
+    """A lexicon's tables, checked, as they may come from a model's file. Raises ValueError if they are impossible."""
 
     def __init__(self, tables: Tables) -> None:
-        self._text, class_text, (layers,) = tables["word_text"], tables["class_text"], tables["layers"]
-        self._lengths, edge_counts, edge_words, entries, classes = (tables[name] for name in _NUMBERS)
-        self.n_layers, self._names = int(layers), str(class_text.data, "utf-8").split("\n")
+        (n_layers,) = tables["layers"]
+        self.n_layers = int(n_layers)
+        self._word_text = tables["word_text"]
+        self._word_lengths = tables["word_lengths"]
+        self._names = str(tables["class_text"].data, "utf-8").split("\n")
+        edge_counts, edge_words = tables["edge_counts"], tables["edge_words"]
+        entries = tables["entries"]
+        classes = tables["classes"]
         if not (
             all(table.dtype.kind == "u" and table.itemsize <= 4 for table in tables.values())
-            and self._text.dtype == np.uint8
+            and self._word_text.dtype == np.uint8
             and 0 < self.n_layers <= MOST_LAYERS
-            and self._lengths.sum() == len(self._text)
-            and len(edge_counts) == len(entries) == len(self._lengths) + len(edge_words)
+            and self._word_lengths.sum() == len(self._word_text)
+            and len(edge_counts) == len(entries) == len(self._word_lengths) + len(edge_words)
             and edge_counts.sum() == len(edge_words)
-            and entries.max(initial=0) < len(classes) // self.n_layers < 1 << 28
+            and entries.max(initial=0) < len(classes) // self.n_layers < _MOST_COMBINATIONS
             and classes.max() < len(self._names)
         ):
             raise ValueError("impossible lexicon")
@@ -120,19 +117,20 @@ class Lexicon:
 
     @cached_property
     def _words(self) -> Alphabet:
-        return Alphabet.from_arrays(self._text, self._lengths)
+        return Alphabet.from_arrays(self._word_text, self._word_lengths)
 
     def find(self, vocabulary: Vocabulary, sequence_starts: Longs) -> Ints:
-        """For each token, the entry that covers it and its place there. An entry in lower case matches any case."""
-        spellings = np.stack([self._words.find(vocabulary.words(fold)) for fold in (False, True)])
-        found = np.empty_like(vocabulary.numbers)
-        find_phrases(self._trie, spellings, vocabulary.numbers, sequence_starts, found)
-        return found
+        """For each token, a mark of the entry that covers it and its place there. Lower case matches any case."""
+        spellings = np.stack([self._words.find(vocabulary.words(lower)) for lower in (False, True)])
+        marks = np.empty_like(vocabulary.numbers)
+        find_phrases(self._trie, spellings, vocabulary.numbers, sequence_starts, marks)
+        return marks
 
     @cached_property
     def _values(self) -> Strings:
-        return pack([place + name for name in self._names for place in _PLACES])
+        return pack([prefix + name for name in self._names for prefix in _PREFIXES])
 
-    def values(self, found: Ints, layer: int) -> tuple[Strings, Ints]:
-        """The values of a layer, and which one each token has, given the result of `find`."""
-        return self._values, (4 * self._classes[:, layer].astype(np.int32)).take(found >> 2) | (found & 3)
+    def values(self, marks: Ints, layer: int) -> tuple[Strings, Ints]:
+        """The values of a layer, and which one each of `find`'s marks stands for."""
+        combinations, places = np.divmod(marks, np.int32(N_PLACES))
+        return self._values, N_PLACES * self._classes[combinations, layer].astype(np.int32) + places

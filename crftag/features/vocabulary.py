@@ -6,13 +6,14 @@ from functools import cached_property
 import numpy as np
 
 from crftag.containers.alphabet import Alphabet
-from crftag.containers.strings import Text
+from crftag.containers.characters import CharacterTable
+from crftag.containers.strings import Text, is_continuation
 from crftag.features import wapiti_regex
-from crftag.kernels.arrays import Longs, UInts, offsets_of
+from crftag.kernels.arrays import UInts, offsets_of
 from crftag.kernels.text.interning import Strings
-from crftag.kernels.text.matching import Pattern, match
+from crftag.kernels.text.matching import Matches, Pattern, Words, match
 
-_CATEGORIES = {
+_KIND_OF_CATEGORY = {  # Unicode's general categories, whole or by their first letter.
     "Lu": wapiti_regex.UPPER,
     "Lt": wapiti_regex.UPPER,
     "Ll": wapiti_regex.LOWER,
@@ -22,28 +23,25 @@ _CATEGORIES = {
     "P": wapiti_regex.PUNCTUATION,
     "S": wapiti_regex.PUNCTUATION,
 }
-_SHAPES = {wapiti_regex.UPPER: "X", wapiti_regex.LOWER: "x", wapiti_regex.CASELESS: "a", wapiti_regex.DIGIT: "d"}
-
-# By code point, filled as characters are met. Threads can only write the same values, and write the kind last.
-_kinds = np.zeros(0x110000, np.uint8)
-_lower, _shape = np.zeros((2, 0x110000), np.uint32)
+_SHAPE_OF_KIND = {wapiti_regex.UPPER: "X", wapiti_regex.LOWER: "x", wapiti_regex.CASELESS: "a", wapiti_regex.DIGIT: "d"}
 
 
-def _learn(codes: UInts) -> None:
-    for code in set(codes.tolist()):
-        character = chr(code)
-        category, other = (
-            unicodedata.category(character),
-            wapiti_regex.SPACE if character.isspace() else wapiti_regex.OTHER,
-        )
-        kind = _CATEGORIES.get(category) or _CATEGORIES.get(category[0], other)
-        _lower[code], _shape[code] = ord(character.lower()[0]), ord(_SHAPES.get(kind, character))
-        _kinds[code] = kind
+def _kind(character: str) -> int:
+    category = unicodedata.category(character)
+    for key in (category, category[0]):
+        if key in _KIND_OF_CATEGORY:
+            return _KIND_OF_CATEGORY[key]
+    return wapiti_regex.SPACE if character.isspace() else wapiti_regex.OTHER
 
 
-def _text(codes: UInts) -> Text:
+_KINDS = CharacterTable(_kind, np.uint8)
+_LOWER_CASE = CharacterTable(lambda character: ord(character.lower()[0]), np.uint32)
+_SHAPES = CharacterTable(lambda character: ord(_SHAPE_OF_KIND.get(_kind(character), character)), np.uint32)
+
+
+def _text(code_points: UInts) -> Text:
     """The text of some code points. A feature's name holds no space, so `_` stands for one."""
-    return Text(str(np.where(codes <= ord(" "), ord("_"), codes).data, "utf-32-le"))
+    return Text(str(np.where(code_points <= ord(" "), ord("_"), code_points).data, "utf-32-le"))
 
 
 class Vocabulary:
@@ -54,47 +52,50 @@ class Vocabulary:
         self.numbers = distinct.add(tokens)
         data, lengths = distinct.arrays()
         text = str(data.data, "utf-8")
-        if not unicodedata.is_normalized("NFC", text):
-            words = [unicodedata.normalize("NFC", word) for word in distinct.to_list()]
-            text, self._starts = "".join(words), offsets_of(np.fromiter(map(len, words), np.int64))
+        if unicodedata.is_normalized("NFC", text):
+            byte_starts = offsets_of(lengths)
+            starts = byte_starts - np.searchsorted(np.flatnonzero(is_continuation(data)), byte_starts)
         else:
-            self._starts = offsets_of(lengths)
-            self._starts -= np.searchsorted(np.flatnonzero(data >> 6 == 2), self._starts)
-        self._codes = np.frombuffer(text.encode("utf-32-le"), np.uint32)
-        self._kinds = _kinds.take(self._codes)
-        if not self._kinds.all():
-            _learn(self._codes[self._kinds == 0])
-            self._kinds = _kinds.take(self._codes)
+            words = [unicodedata.normalize("NFC", word) for word in distinct.to_list()]
+            text = "".join(words)
+            starts = offsets_of(np.fromiter(map(len, words), np.int64))
+        code_points = np.frombuffer(text.encode("utf-32-le"), np.uint32)
+        self._words = Words(code_points, _KINDS.take(code_points), starts)
 
     @cached_property
-    def _typed(self) -> Text:
-        return _text(self._codes)
+    def _as_typed(self) -> Text:
+        return _text(self._words.code_points)
 
     @cached_property
-    def _folded(self) -> Text:
-        return _text(_lower.take(self._codes))
+    def _in_lower_case(self) -> Text:
+        return _text(_LOWER_CASE.take(self._words.code_points))
 
-    def words(self, fold: bool = False) -> Strings:
-        return (self._folded if fold else self._typed).cut(self._starts[:-1], self._starts[1:])
+    def words(self, lower: bool = False) -> Strings:
+        text = self._in_lower_case if lower else self._as_typed
+        return text.cut(self._words.starts[:-1], self._words.starts[1:])
 
-    def spans(self, pattern: Pattern) -> Longs:
-        """Two rows: where the first match starts and ends, or -1."""
-        spans, masks = np.empty((2, len(self._starts) - 1), np.int64), np.empty((2, len(self._codes) + 1), np.int64)
-        match(pattern, self._codes, self._kinds, self._starts, masks, spans)
-        return spans
+    def search(self, pattern: Pattern) -> Matches:
+        """Where the first match starts and ends, or -1."""
+        found = Matches(*np.empty((2, len(self._words.starts) - 1), np.int64))
+        live_at, takers_at = np.empty((2, len(self._words.code_points) + 1), np.int64)
+        match(pattern, self._words, live_at, takers_at, found)
+        return found
 
-    def matches(self, pattern: Pattern, fold: bool = False) -> Strings:
+    def matches(self, pattern: Pattern, lower: bool = False) -> Strings:
         """The first match, or an empty string."""
-        return (self._folded if fold else self._typed).cut(*np.maximum(self.spans(pattern), 0))
+        found = self.search(pattern)
+        text = self._in_lower_case if lower else self._as_typed
+        return text.cut(np.maximum(found.starts, 0), np.maximum(found.ends, 0))
 
     def shapes(self, longest_run: int) -> Strings:
         """Each letter as X, x or a, and each digit as d, with runs of one character cut short."""
-        codes, fresh = _shape.take(self._codes), np.ones(len(self._codes) + 1, bool)
-        fresh[1:-1] = codes[1:] != codes[:-1]
-        fresh[self._starts] = True
-        kept = fresh.copy()
+        shapes = _SHAPES.take(self._words.code_points)
+        starts_run = np.ones(len(shapes) + 1, bool)  # The end of the text counts as a start too.
+        starts_run[1:-1] = shapes[1:] != shapes[:-1]
+        starts_run[self._words.starts] = True
+        near_start = starts_run.copy()
         for back in range(1, longest_run):
-            kept[back:] |= fresh[:-back]
-        places = np.flatnonzero(kept)
-        starts = np.searchsorted(places, self._starts)
-        return _text(codes[places[:-1]]).cut(starts[:-1], starts[1:])
+            near_start[back:] |= starts_run[:-back]
+        kept = np.flatnonzero(near_start)
+        starts = np.searchsorted(kept, self._words.starts)
+        return _text(shapes[kept[:-1]]).cut(starts[:-1], starts[1:])

@@ -46,12 +46,12 @@ def test_patterns_equal_re():
     for _ in range(600):
         ours, theirs = random_pattern(rng)
         found = [re.search(theirs, word) for word in words]
-        assert (vocabulary.spans(compile_pattern(ours))[0] >= 0).tolist() == [bool(m) for m in found], ours
+        assert (vocabulary.search(compile_pattern(ours)).starts >= 0).tolist() == [bool(m) for m in found], ours
         assert unpack(vocabulary.matches(compile_pattern(ours))) == [m[0] if m else "" for m in found], ours
 
 
 def test_patterns_take_linear_time():
-    assert Vocabulary(pack(["a" * 100_000])).spans(compile_pattern("a*" * 50 + "b")).tolist() == [[-1], [-1]]
+    assert Vocabulary(pack(["a" * 100_000])).search(compile_pattern("a*" * 50 + "b")).starts.tolist() == [-1]
 
 
 def shape(word, run):

@@ -1,11 +1,20 @@
-"""The tables that every pass over a sequence shares.
+"""The tables and buffers that every pass over a sequence shares.
 
 A state is the last n labels as a number in base `n_labels`, oldest first. From state r, label y leads to state
-`r % n_blocks * n_labels + y`, so each state feeds one block of adjacent states, and a step works on whole vectors. A
-transition is a cell, `r * pitch + y`. The start is a state, or one more row after them that is used only once.
+`r % n_groups * n_labels + y`. So the states fall into groups of `n_labels` neighbours that differ only in their last
+label, each state leads into one group, and a step works on whole vectors. At order 1 there is one group.
 
-Scores come in two layouts. Per label: features score labels (`nodes`), and the cells' scores are the same at every
-token. Per transition: each token has its own cells (`edges`). Either way, a mask rules labels out through `nodes`.
+A transition leaves a source, which is a state or, in the default model, a start that is used only once. Its place in a
+table is its cell, `source * pitch + y`.
+
+Features give a token one score for each weight set that has features. Those scores are its channels, and they reach
+the lattice in one of two ways:
+
+- Per label: the channels are the labels' scores (`nodes`), and the cells score the same at every token.
+- Per transition: each token has its own cells (`edges`), to which the channels are added.
+
+Either way, a mask rules labels out through `nodes`. Buffers are flat; a comment such as [token, width] gives the shape
+by which one is indexed. Hot loops cast an index to uint64, which spares them Numba's test for a negative one.
 """
 
 from typing import Any, NamedTuple
@@ -14,7 +23,10 @@ import numpy as np
 
 from crftag.kernels.arrays import LANES, Doubles, Floats, Ints, UInts
 from crftag.kernels.jit.decorators import inline, kernel
-from crftag.kernels.simd import load, store
+from crftag.kernels.simd import load, signed, store
+
+UNMASKED = -1
+"""For `set_scores`, in place of a token: allow every label."""
 
 
 class Chain(NamedTuple):
@@ -22,58 +34,70 @@ class Chain(NamedTuple):
 
     n_labels: int
     width: int  # Labels, rounded up to whole vectors.
-    n_blocks: int
-    n_rows: int
-    start: int
-    pitch: int
+    n_groups: int
+    n_sources: int
+    start: int  # The source that the first token leaves.
+    pitch: int  # Cells from one source to the next: `width` per label, `n_labels` per transition.
     stride: int  # Lanes in one token's states.
-    n_columns: int  # Lanes in one token's column scores.
-    edge_step: int  # Lanes in one token's cells; 0 in the per-label layout.
-    link_columns: UInts  # Column link_columns[k] adds to cell link_cells[k].
-    link_cells: UInts
-    ramp: UInts  # Multiples of n_blocks * pitch.
-    transitions: Floats
-    final: Floats
-    factors: Floats  # exp(transitions - shift).
-    transposed: Floats
-    final_factors: Floats  # exp(final - final_shift).
-    shift: float
-    final_shift: float
-    rounded: Doubles  # The cells' scores, then the final ones, as the rounded factors have them.
+    n_columns: int  # Lanes in one token's channels.
+    per_transition: int  # Whether each token has its own cells.
+    edge_step: int  # Lanes in one token's own cells; 0 if it has none.
+    link_channels: UInts  # [link]: per transition, channel `link_channels[k]` adds to cell `link_cells[k]`.
+    link_cells: UInts  # [link]
+    source_offsets: UInts  # [k]: k * n_groups * pitch, the cells from a group's first source to its k-th.
+    transitions: Floats  # [source, pitch]: each cell's bias.
+    final: Floats  # [stride]: the score for ending in each state.
+    shift: float  # The largest of `transitions`.
+    final_shift: float  # The largest of `final`.
+    factors: Floats  # [source, pitch]: exp(transitions - shift).
+    transposed: Floats  # [label, width]: `factors` by the label that they lead to. Empty per transition.
+    final_factors: Floats  # [stride]: exp(final - final_shift).
+    wide_factors: Doubles  # This and the next two are the three above, with the range of float64.
+    wide_transposed: Doubles
+    wide_final_factors: Doubles
+    rounded: Doubles  # [cell, then stride]: `transitions` and `final`, as the rounded factors have them.
 
 
 class Scratch(NamedTuple):
-    """Scratch for one sequence at a time. Each array has one run of lanes a token, except `counts`."""
+    """Buffers for one sequence at a time."""
 
-    scores: Floats  # Columns. In the per-label layout, this is `nodes`.
-    nodes: Floats
-    edges: Floats
-    alpha: Floats
-    beta: Floats
-    node_factors: Floats
-    edge_factors: Floats
-    carry: Floats
-    inverses: Floats
-    shifts: Doubles
-    marginals: Floats
-    edge_marginals: Floats
-    residuals: Floats  # Columns. In the per-label layout, this is `marginals`.
-    log_alpha: Doubles
-    log_beta: Doubles
-    counts: Doubles  # Expected uses of each cell, then of each final weight.
+    # Scores, which `add_up` and `set_scores` write.
+    scores: Floats  # [token, channel]. Per label, this is `nodes`.
+    nodes: Floats  # [token, width]: each label's score; -inf where a mask rules it out.
+    edges: Floats  # [token, edge_step]: each cell's score.
+    # Forward-backward in float32.
+    alpha: Floats  # [token, stride]: the scaled sum over paths into each state. Viterbi keeps its best scores here.
+    beta: Floats  # [token, stride]: the same for paths onward, scaled so that alpha * beta is a probability.
+    node_factors: Floats  # [token, width]: exp(nodes), over the token's largest.
+    edge_factors: Floats  # [token, edge_step]: exp(edges), over the token's largest.
+    carry: Floats  # [token, width], or [group, width] per transition: beta times the token's factor and scale.
+    scales: Floats  # [token]: what alpha was multiplied by, to keep it in range.
+    shifts: Doubles  # [token]: what was taken from the scores before exp.
+    # Forward-backward in float64. The pass in logs keeps its logs in the first two.
+    wide_alpha: Doubles  # [token + 2, stride]. The last two runs are for `window_probability`.
+    wide_beta: Doubles  # [token, stride]
+    wide_carry: Doubles  # [token, stride]
+    wide_scales: Doubles  # [token]
+    wide_cells: Doubles  # [cell]: room for one table of transitions.
+    # Results.
+    marginals: Floats  # [token, width]: each label's probability.
+    edge_marginals: Floats  # [token, edge_step]: each cell's probability.
+    residuals: Floats  # [token, channel]: the loss's slope by each score. Per label, this is `marginals`.
+    counts: Doubles  # [cell, then stride]: expected uses of each bias and final weight, summed over sequences.
 
 
 class Masks(NamedTuple):
-    """Token t may take the labels where row `choices[t]` of `rows` is 0, not -inf. Row 0 allows all."""
+    """Which labels each token may take."""
 
-    rows: Floats
-    choices: Ints
+    rows: Floats  # [choice, width]: 0 for an allowed label and -inf for any other. Choice 0 allows all.
+    choices: Ints  # [token]
 
 
 @inline
-def edge_score(chain: Chain, work: Scratch, t: int, row: int, label: int) -> Any:
-    table = work.edges if chain.edge_step else chain.transitions
-    return table[np.uint64(t * chain.edge_step + row * chain.pitch + label)]
+def edge_score(chain: Chain, work: Scratch, t: int, source: int, label: int) -> Any:
+    """The float32 score of a transition at token t, without the label's own score."""
+    table = work.edges if chain.per_transition else chain.transitions
+    return table[np.uint64(t * chain.edge_step + source * chain.pitch + label)]
 
 
 @inline
@@ -84,49 +108,54 @@ def fill(array: Any, first: int, stop: int, value: float) -> None:
 
 @kernel
 def set_scores(chain: Chain, work: Scratch, n: int, masks: Masks, first: int) -> None:
-    """Turn column scores into `nodes` and `edges`, under the masks from token `first` on; -1 means no masks."""
+    """Turn the channels of `n` tokens into `nodes` and `edges`, under the masks from token `first` on, or UNMASKED."""
     for t in range(n):
-        mask = masks.choices[first + t] * chain.width if first >= 0 else 0
-        for v in range(0, chain.width, LANES):
-            allowed = load(masks.rows, mask + v)
-            at = t * chain.width + v
-            store(work.nodes, at, allowed if chain.edge_step else load(work.nodes, at) + allowed)
-        for v in range(0, chain.edge_step, LANES):
-            store(work.edges, t * chain.edge_step + v, load(chain.transitions, v))
-    if chain.edge_step:
+        mask = 0 if first == UNMASKED else signed(masks.choices[first + t]) * chain.width
+        for lane in range(0, chain.width, LANES):
+            allowed = load(masks.rows, mask + lane)
+            at = t * chain.width + lane
+            store(work.nodes, at, allowed if chain.per_transition else load(work.nodes, at) + allowed)
+        for lane in range(0, chain.edge_step, LANES):
+            store(work.edges, t * chain.edge_step + lane, load(chain.transitions, lane))
+    if chain.per_transition:
         for t in range(n):
-            edges, scores = work.edges[t * chain.edge_step :], work.scores[t * chain.n_columns :]
+            edges = work.edges[t * chain.edge_step :]
+            scores = work.scores[t * chain.n_columns :]
             for k in range(len(chain.link_cells)):
-                edges[chain.link_cells[k]] += scores[chain.link_columns[k]]
+                edges[chain.link_cells[k]] += scores[chain.link_channels[k]]
 
 
 @kernel
 def set_residuals(chain: Chain, work: Scratch, n: int) -> None:
-    """The transpose of `set_scores`: sum `edge_marginals` into columns. The per-label layout has nothing to do."""
-    if chain.edge_step:
+    """The transpose of `set_scores`: sum `edge_marginals` into `residuals`. Per label, they are there already."""
+    if chain.per_transition:
         fill(work.residuals, 0, n * chain.n_columns, 0.0)
         for t in range(n):
-            edges, residuals = work.edge_marginals[t * chain.edge_step :], work.residuals[t * chain.n_columns :]
+            edges = work.edge_marginals[t * chain.edge_step :]
+            residuals = work.residuals[t * chain.n_columns :]
             for k in range(len(chain.link_cells)):
-                residuals[chain.link_columns[k]] += edges[chain.link_cells[k]]
+                residuals[chain.link_channels[k]] += edges[chain.link_cells[k]]
 
 
 @kernel
 def add_path(chain: Chain, work: Scratch, n: int, labels: Ints, first: int, amount: float) -> float:
     """Add `amount` to the marginals and counts along `labels[first:first + n]`, and return that path's score."""
-    row, block, score = chain.start, chain.start % chain.n_blocks, 0.0
+    source = chain.start
+    group = source % chain.n_groups
+    score = np.float64(0)
     for t in range(n):
-        label = labels[first + t]
-        cell = row * chain.pitch + label
+        label = signed(labels[first + t])
+        cell = source * chain.pitch + label
         work.counts[cell] += amount
-        if chain.edge_step:
+        if chain.per_transition:
             score += work.edges[t * chain.edge_step + cell]
             work.edge_marginals[t * chain.edge_step + cell] += amount
         else:
             score += chain.rounded[cell] + work.nodes[t * chain.width + label]
             work.marginals[t * chain.width + label] += amount
-        row = block * chain.n_labels + label
-        if chain.n_blocks > 1:
-            block = row % chain.n_blocks
-    work.counts[len(chain.transitions) + row] += amount
-    return score + float(chain.rounded[len(chain.transitions) + row])
+        source = group * chain.n_labels + label
+        if chain.n_groups > 1:  # Spares the usual model a division.
+            group = source % chain.n_groups
+    ending = len(chain.transitions) + source
+    work.counts[ending] += amount
+    return float(score + chain.rounded[ending])

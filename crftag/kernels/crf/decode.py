@@ -1,13 +1,17 @@
-"""Inference over a run of sequences."""
+"""Inference over a run of sequences: each is scored, and then given to Viterbi or forward-backward."""
 
 from typing import NamedTuple
 
 from crftag.kernels.arrays import Doubles, Floats, Ints, Longs
-from crftag.kernels.crf.chain import Chain, Masks, Scratch, set_scores
-from crftag.kernels.crf.forward_backward import LIKELY, forward_backward, forward_backward_in_logs, window_probability
+from crftag.kernels.crf.chain import UNMASKED, Chain, Masks, Scratch, set_scores
+from crftag.kernels.crf.forward_backward import forward_backward, sum_paths, window_probability
 from crftag.kernels.crf.scores import DesignMatrix, add_up
+from crftag.kernels.crf.sums_in_logs import LIKELY, sum_in_logs
 from crftag.kernels.crf.viterbi import PathScratch, best_paths
 from crftag.kernels.jit.decorators import inline, kernel
+from crftag.kernels.simd import signed
+
+_BORDERLINE = 1e-4  # A posterior this near to LIKELY could lie on its other side under Mallet's rounding.
 
 
 class Batch(NamedTuple):
@@ -16,37 +20,40 @@ class Batch(NamedTuple):
     chain: Chain
     work: Scratch
     design: DesignMatrix
-    weights: Floats
+    weights: Floats  # The buffer that `design` points into.
     masks: Masks  # With no choices, every label is allowed.
-    sequence_starts: Longs
+    sequence_starts: Longs  # [sequence + 1]: each one's first token, then the number of tokens.
 
 
 @inline
 def score_sequence(batch: Batch, s: int, masked: bool) -> int:
-    """Write the scores of sequence s to the scratch, and return its length."""
-    first, stop = batch.sequence_starts[s], batch.sequence_starts[s + 1]
+    """Write the scores of sequence s to the scratch, under the batch's masks if `masked`. Returns its length."""
+    first, stop = signed(batch.sequence_starts[s]), signed(batch.sequence_starts[s + 1])
     add_up(batch.design, batch.weights, first, stop, batch.work.scores)
-    set_scores(batch.chain, batch.work, stop - first, batch.masks, first if masked and len(batch.masks.choices) else -1)
-    return stop - first  # type: ignore[no-any-return]
+    first_mask = first if masked and len(batch.masks.choices) else UNMASKED
+    set_scores(batch.chain, batch.work, stop - first, batch.masks, first_mask)
+    return stop - first
 
 
 @kernel
-def decode(batch: Batch, shortlist: PathScratch, labels: Ints, scores: Doubles) -> None:
+def decode(batch: Batch, paths: PathScratch, labels: Ints, scores: Doubles) -> None:
     """Write the best paths to `labels[rank, token]`, and the scores of those that exist to `scores[sequence, rank]`."""
     for s in range(len(scores)):
         n = score_sequence(batch, s, True)
-        if n:
-            for k in range(best_paths(batch.chain, batch.work, n, shortlist, labels, batch.sequence_starts[s])):
-                scores[s, k] = shortlist.scores[k, 1] + shortlist.scores[k, 2]
-        else:
+        if n == 0:
             scores[s, 0] = 0
+            continue
+        n_paths = best_paths(batch.chain, batch.work, n, paths, labels, batch.sequence_starts[s])
+        for k in range(n_paths):
+            scores[s, k] = paths.scores[k] + paths.finals[k]
 
 
 @kernel
 def posteriors(batch: Batch, marginals: Floats, log_z: Doubles) -> None:
-    """Write `marginals[token, label]` and each sequence's log Z."""
+    """Write `marginals[token, label]` and `log_z[sequence]`."""
     for s in range(len(log_z)):
-        n, first = score_sequence(batch, s, True), batch.sequence_starts[s]
+        first = batch.sequence_starts[s]
+        n = score_sequence(batch, s, True)
         log_z[s] = forward_backward(batch.chain, batch.work, n, 0.0) if n else 0.0
         for t in range(n):
             for label in range(batch.chain.n_labels):
@@ -63,31 +70,32 @@ def windows(batch: Batch, firsts: Longs, starts: Longs, masks: Masks, probabilit
     for s in range(len(batch.sequence_starts) - 1):
         first, stop = batch.sequence_starts[s], batch.sequence_starts[s + 1]
         if w < len(firsts) and firsts[w] < stop:
-            log_z = forward_backward(batch.chain, batch.work, score_sequence(batch, s, True), 0.0)
+            n = score_sequence(batch, s, True)
+            sums = sum_paths(batch.chain, batch.work, n, 0.0)
             while w < len(firsts) and firsts[w] < stop:
-                choices = masks.choices[starts[w] : starts[w + 1]]
-                probabilities[w] = window_probability(
-                    batch.chain, batch.work, log_z, firsts[w] - first, masks.rows, choices
-                )
+                window = Masks(masks.rows, masks.choices[starts[w] : starts[w + 1]])
+                probabilities[w] = window_probability(batch.chain, batch.work, sums, firsts[w] - first, window)
                 w += 1
 
 
 @kernel
 def likely_cells(batch: Batch, cells: Ints) -> None:
-    """Write to `cells[token]` the transitions whose posterior is at least LIKELY. Needs the per-transition layout."""
-    chain, work = batch.chain, batch.work
+    """Write to `cells[token]` the transitions whose posterior is at least LIKELY. The chain must be per transition."""
+    chain = batch.chain
+    marginals = batch.work.edge_marginals
     for s in range(len(batch.sequence_starts) - 1):
         n = score_sequence(batch, s, False)
-        if n:
-            forward_backward(chain, work, n, 0.0)
-            borderline = False
-            for k in range(n * chain.edge_step):
-                borderline |= abs(work.edge_marginals[k] - LIKELY) < 1e-4
-            if borderline:
-                forward_backward_in_logs(chain, work, n, 0.0)
-            for t in range(n):
-                found = 0
-                for cell in range(chain.n_rows * chain.n_labels):
-                    if work.edge_marginals[t * chain.edge_step + cell] >= LIKELY and found < cells.shape[1]:
-                        cells[batch.sequence_starts[s] + t, found] = cell
-                        found += 1
+        if n == 0:
+            continue
+        forward_backward(chain, batch.work, n, 0.0)
+        borderline = False
+        for k in range(n * chain.edge_step):
+            borderline |= abs(marginals[k] - LIKELY) < _BORDERLINE
+        if borderline:
+            sum_in_logs(chain, batch.work, n, 0.0)
+        for t in range(n):
+            found = 0
+            for cell in range(chain.n_sources * chain.n_labels):
+                if marginals[t * chain.edge_step + cell] >= LIKELY and found < cells.shape[1]:
+                    cells[batch.sequence_starts[s] + t, found] = cell
+                    found += 1

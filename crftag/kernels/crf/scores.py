@@ -1,8 +1,10 @@
 """Features and weights to scores, and residuals back to gradients.
 
-A token has one score for each weight set that has features: its columns. Weights live in one buffer. A feature with
-many weights owns a dense row there, one lane a column, and is added as vectors. The others' weights follow the rows
-and are added one by one, from a flat list that leaves the CPU no branch to guess.
+    score[t, channel] = the sum, over token t's features, of the feature's value times its weight in that channel
+
+A token has a channel for each weight set that has features. Weights live in one buffer. A feature with many weights
+owns a dense row there, one lane a channel, and is added as vectors. The others' weights follow the rows and are added
+one by one, from a flat list of entries that leaves the CPU no branch to guess.
 """
 
 from typing import Any, NamedTuple
@@ -10,136 +12,188 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from crftag.kernels.arrays import LANES, Floats, Ints, Longs, UInts
-from crftag.kernels.crf.row_sums import sum_rows
+from crftag.kernels.crf.row_sums import Coefficients, TableRows, sum_rows
 from crftag.kernels.jit.decorators import inline, kernel
-from crftag.kernels.simd import Vector, load, prefetch, store, zeros
+from crftag.kernels.simd import Vector, load, prefetch, signed, store, zeros
+
+SPARE = 2
+"""Items past the end that `fill_design` may write in a design's arrays, and read in `WeightLayout.channels`."""
+
+_NO_WEIGHTS = -1  # The place of a sparse feature with none: ~(0 | 0 << 32).
+_ROW_OVERHEAD = 3  # Filling a dense row and reading it back cost about as much as this many uses.
+_VECTOR_QUARTERS = 3  # Adding one vector costs about three quarters as much as adding one sparse weight.
 
 
 class Tokens(NamedTuple):
-    """A run of sequences. `ids` may hold -1 for unknown features; `values` is empty when all are 1."""
+    """A run of sequences, as feature numbers."""
 
-    ids: Ints
-    values: Floats
-    token_starts: Longs
-    sequence_starts: Longs
+    ids: Ints  # [use of a feature]: -1 for one that the model does not know.
+    values: Floats  # [use of a feature], or empty if all are 1.
+    token_starts: Longs  # [token + 1]: each one's first use, then the number of uses.
+    sequence_starts: Longs  # [sequence + 1]: each one's first token, then the number of tokens.
 
 
 class WeightLayout(NamedTuple):
-    """Where weights sit in the buffer."""
+    """Where weights sit in the buffer.
 
-    width: int  # Columns, rounded up to whole vectors.
-    first_sparse: int  # The cell after the dense rows.
-    places: Longs  # At feature + 1: its dense row, or ~(its first cell | its number of weights << 32). -1 has none.
-    columns: UInts  # For each cell from `first_sparse` on, and two spare ones.
+    A dense feature's place is the position of its row. A sparse one's is negative, so that one read tells all:
+    ~(the position of its first weight | its number of weights << 32).
+    """
+
+    width: int  # Channels, rounded up to whole vectors.
+    first_sparse: int  # The position after the dense rows.
+    places: Longs  # [feature + 1]. The first is for the unknown feature, -1, which has no weights.
+    channels: UInts  # [position - first_sparse]: each sparse weight's channel.
 
 
 class DesignMatrix(NamedTuple):
-    """Which parts of the buffer each token uses."""
+    """Which parts of the buffer each token uses: dense rows, and an entry for each sparse weight."""
 
-    width: int
-    valued: int  # 0 if the two arrays of values hold a single 1.
-    row_starts: Longs
-    rows: UInts
-    row_values: Floats
-    entry_starts: Longs  # By token, but set only where a sequence starts or ends.
-    entry_weights: UInts
-    entry_scores: UInts  # Token within its sequence * width + column.
-    entry_values: Floats
+    width: int  # Channels, rounded up to whole vectors.
+    valued: int  # If 0, all values are 1, and the two arrays of values hold just a single 1.
+    row_starts: Longs  # [token + 1]: each one's first use of a dense row.
+    rows: UInts  # [use]: the row's position in the buffer.
+    row_values: Floats  # [use]
+    entry_starts: Longs  # [token + 1]: each one's first entry, set only where a sequence starts or ends.
+    entry_weights: UInts  # [entry]: the weight's position in the buffer.
+    entry_scores: UInts  # [entry]: the score that it adds to, as token within its sequence * width + channel.
+    entry_values: Floats  # [entry]
 
 
 @kernel
 def count_uses(ids: Ints, uses: Ints) -> None:
+    """Add to `uses[feature]` how often it is among `ids`."""
     for feature in ids:
         if feature >= 0:
             uses[feature] += 1
 
 
 @inline
+def _n_used_weights(starts: Longs, uses: Ints, feature: int) -> int:
+    """A feature's number of weights, or 0 if it is unused. The product spares the CPU a branch."""
+    return signed((starts[feature + 1] - starts[feature]) * (uses[feature] > 0))
+
+
+@inline
 def _is_dense(n_weights: int, uses: int, width: int) -> bool:
-    """A row costs its vectors at each use, and as much again a few times over to fill and read back."""
-    return (n_weights > 1) & (uses * n_weights * LANES > (uses + 3) * width * 3 // 4)
+    """Whether a row is cheaper than single weights, both counted in lanes. `&` spares the CPU a branch."""
+    sparse_cost = uses * n_weights * LANES
+    dense_cost = (uses + _ROW_OVERHEAD) * width * _VECTOR_QUARTERS // 4
+    return (n_weights > 1) & (sparse_cost > dense_cost)
 
 
 @kernel
 def measure_layout(starts: Longs, uses: Ints, width: int, sizes: Longs) -> None:
-    """Write to `sizes` the dense rows, all weights and the sparse weights of the features that are used."""
+    """Write three `sizes` for the features that are used: their dense rows, all their weights, and the sparse ones."""
     n_rows = n_weights = n_sparse = 0
     for feature in range(len(uses)):
-        count = (starts[feature + 1] - starts[feature]) * (uses[feature] > 0)
-        dense = _is_dense(count, uses[feature], width)
+        count = _n_used_weights(starts, uses, feature)
+        dense = _is_dense(count, signed(uses[feature]), width)
         n_rows += dense
-        n_weights += count
         n_sparse += 0 if dense else count
+        n_weights += count
     sizes[0], sizes[1], sizes[2] = n_rows, n_weights, n_sparse
 
 
 @kernel
-def lay_out(starts: Longs, columns: Ints, uses: Ints, layout: WeightLayout, numbers: UInts, cells: UInts) -> None:
-    """Write `layout`, and each used weight's cell in the buffer and, unless `numbers` is empty, its number."""
-    row, sparse, done = 0, layout.first_sparse, 0
-    layout.places[0] = -1
+def lay_out(
+    starts: Longs, channels: Ints, uses: Ints, layout: WeightLayout, positions: UInts, numbered: int, numbers: UInts
+) -> None:
+    """Write `layout`, each used weight's position in the buffer and, if `numbered`, its number in the model.
+
+    Feature f has the weights `starts[f]` up to `starts[f + 1]`, and weight k adds to `channels[k]`.
+    """
+    next_row = 0
+    next_sparse = layout.first_sparse
+    done = 0
+    layout.places[0] = _NO_WEIGHTS
     for feature in range(len(uses)):
-        first, count = starts[feature], (starts[feature + 1] - starts[feature]) * (uses[feature] > 0)
-        dense = _is_dense(count, uses[feature], layout.width)
-        layout.places[feature + 1] = row if dense else ~(sparse | count << 32) if count else -1
+        count = _n_used_weights(starts, uses, feature)
+        dense = _is_dense(count, signed(uses[feature]), layout.width)
+        layout.places[feature + 1] = next_row if dense else ~(next_sparse | count << 32) if count else _NO_WEIGHTS
+        weight = signed(starts[feature])
         while count:
-            if len(numbers):
-                numbers[np.uint64(done)] = first
-            cells[np.uint64(done)] = row + columns[np.uint64(first)] if dense else sparse
-            layout.columns[np.uint64(sparse - layout.first_sparse)] = columns[np.uint64(first)]
-            sparse += not dense
-            first, count, done = first + 1, count - 1, done + 1
-        row += layout.width * dense
+            if numbered:
+                numbers[np.uint64(done)] = weight
+            channel = signed(channels[np.uint64(weight)])
+            positions[np.uint64(done)] = next_row + channel if dense else next_sparse
+            # Written for a dense weight too, to save a branch; the next sparse one overwrites it.
+            layout.channels[np.uint64(next_sparse - layout.first_sparse)] = channel
+            next_sparse += not dense
+            weight += 1
+            done += 1
+            count -= 1
+        next_row += layout.width * dense  # Not an `if`, which the CPU could not guess.
+
+
+@inline
+def _place_of(layout: WeightLayout, feature: int) -> int:
+    return signed(layout.places[np.uint64(feature + 1)])
+
+
+@inline
+def _sparse_run(place: int) -> tuple[int, int]:
+    """The position of a feature's first sparse weight, and how many it has. Both are 0 for a dense one."""
+    packed = max(~place, 0)
+    return packed & 0xFFFFFFFF, packed >> 32
 
 
 @kernel
 def count_entries(layout: WeightLayout, ids: Ints) -> int:
     """How many sparse weights these features have."""
-    count = 0
+    n_entries = 0
     for k in range(len(ids)):
-        count += max(~layout.places[np.uint64(ids[k] + 1)], 0) >> 32
-    return count
+        _, count = _sparse_run(_place_of(layout, ids[k]))
+        n_entries += count
+    return n_entries
 
 
 @inline
-def _add_entry(layout: WeightLayout, design: DesignMatrix, entry: int, cell: int, base: int, value: Any) -> None:
-    design.entry_weights[np.uint64(entry)] = cell
-    design.entry_scores[np.uint64(entry)] = base + layout.columns[np.uint64(cell - layout.first_sparse)]
+def _set_entry(layout: WeightLayout, design: DesignMatrix, entry: int, position: int, t: int, value: Any) -> None:
+    channel = signed(layout.channels[np.uint64(position - layout.first_sparse)])
+    design.entry_weights[np.uint64(entry)] = position
+    design.entry_scores[np.uint64(entry)] = (t * layout.width + channel) & 0xFFFFFFFF  # A spare channel is anything.
     if design.valued:
         design.entry_values[np.uint64(entry)] = value
 
 
 @kernel
 def fill_design(layout: WeightLayout, tokens: Tokens, design: DesignMatrix, pending: UInts) -> None:
-    """Write `design`, whose arrays have two spare items. `pending` is scratch, with two items for each id.
+    """Write `design`. `pending` is scratch for a sequence's sparse features: two items for each, and SPARE more.
 
-    Items are written whether or not they are kept, since the CPU could not guess which are.
+    A first loop lists the dense rows and starts fetching the sparse features' channels, which a second loop then
+    reads. Items are written whether or not they are kept, since the CPU could not guess which are.
     """
     ids, values, token_starts, sequence_starts = tokens
-    n_rows = n_entries = design.row_starts[0] = design.entry_starts[0] = 0
+    n_rows = n_entries = 0
+    design.row_starts[0] = design.entry_starts[0] = 0
     for s in range(len(sequence_starts) - 1):
-        first, stop, n_pending = sequence_starts[s], sequence_starts[s + 1], 0
+        first, stop = sequence_starts[s], sequence_starts[s + 1]
+        n_pending = 0
         for t in range(first, stop):
             for k in range(np.uint64(token_starts[t]), np.uint64(token_starts[t + 1])):
-                place = layout.places[np.uint64(ids[k] + 1)]
-                prefetch(layout.columns, max((max(~place, 0) & 0xFFFFFFFF) - layout.first_sparse, 0))
-                design.rows[np.uint64(n_rows)] = place
+                place = _place_of(layout, ids[k])
+                position, _ = _sparse_run(place)
+                prefetch(layout.channels, max(position - layout.first_sparse, 0))
+                design.rows[np.uint64(n_rows)] = place & 0xFFFFFFFF
                 if design.valued:
                     design.row_values[np.uint64(n_rows)] = values[k]
-                    place = place if values[k] else -1  # Such as a feature dict's False.
-                pending[np.uint64(n_pending)], pending[np.uint64(n_pending + 1)] = k, t - first
+                    place = place if values[k] else _NO_WEIGHTS  # Such as a feature dict's False.
+                pending[np.uint64(n_pending)] = k
+                pending[np.uint64(n_pending + 1)] = t - first
                 n_rows += place >= 0
-                n_pending += 2 * (place < -1)
+                n_pending += 2 * (place < _NO_WEIGHTS)
             design.row_starts[t + 1] = n_rows
         for p in range(0, n_pending, 2):
-            place = ~layout.places[np.uint64(ids[pending[np.uint64(p)]] + 1)]
-            cell, count, base = place & 0xFFFFFFFF, place >> 32, pending[np.uint64(p + 1)] * layout.width
-            value = values[pending[p]] if design.valued else np.float32(1)
-            _add_entry(layout, design, n_entries, cell, base, value)
-            _add_entry(layout, design, n_entries + 1, cell + 1, base, value)
+            use, t = pending[np.uint64(p)], signed(pending[np.uint64(p + 1)])
+            position, count = _sparse_run(_place_of(layout, ids[use]))
+            value = values[use] if design.valued else np.float32(1)
+            # Most sparse features have one or two weights, and so never enter the loop.
+            _set_entry(layout, design, n_entries, position, t, value)
+            _set_entry(layout, design, n_entries + 1, position + 1, t, value)
             j = 2
             while j < count:
-                _add_entry(layout, design, n_entries + j, cell + j, base, value)
+                _set_entry(layout, design, n_entries + j, position + j, t, value)
                 j += 1
             n_entries += count
         design.entry_starts[stop] = n_entries
@@ -147,32 +201,35 @@ def fill_design(layout: WeightLayout, tokens: Tokens, design: DesignMatrix, pend
 
 @kernel
 def add_up(design: DesignMatrix, weights: Floats, first: int, stop: int, scores: Floats) -> None:
-    """Write the column scores of the sequence that holds tokens `first` to `stop`."""
-    width, valued = design.width, design.valued
+    """Write `scores[token, channel]` for the sequence that holds tokens `first` up to `stop`."""
+    step = design.valued  # Without values, every row is multiplied by the same single 1.
     for t in range(first, stop):
-        begin, end = design.row_starts[t], design.row_starts[t + 1]
-        terms = (design.row_values, begin * valued, valued, weights, design.rows, begin, end)
-        sum_rows(scores, (t - first) * width, width, terms, 0)
+        rows = TableRows(weights, 0, design.rows, design.row_starts[t], design.row_starts[t + 1])
+        values = Coefficients(design.row_values, rows.first * step, step)
+        sum_rows(scores, (t - first) * design.width, design.width, values, rows)
     for k in range(np.uint64(design.entry_starts[first]), np.uint64(design.entry_starts[stop])):
         weight = weights[design.entry_weights[k]]
-        scores[design.entry_scores[k]] += weight * design.entry_values[k] if valued else weight
+        scores[design.entry_scores[k]] += weight * design.entry_values[k] if design.valued else weight
 
 
 @inline
-def _spread_tile(design: DesignMatrix, t: int, gradient: Floats, base: int, tile: Vector) -> None:
+def _spread_tile(design: DesignMatrix, t: int, gradient: Floats, lane: int, tile: Vector) -> None:
+    """Add `tile` to each of token t's dense rows, from `lane` on."""
     for k in range(np.uint64(design.row_starts[t]), np.uint64(design.row_starts[t + 1])):
-        at = base + design.rows[k]
+        at = lane + signed(design.rows[k])
         step = tile * design.row_values[k] if design.valued else tile
         store(gradient, at, load(gradient, at, tile) + step)
 
 
 @kernel
 def spread(design: DesignMatrix, residuals: Floats, first: int, stop: int, scale: float, gradient: Floats) -> None:
-    """The transpose of `add_up`: add `scale` times each column's residual to the weights that scored it."""
-    width, factor = design.width, np.float32(scale)
+    """The transpose of `add_up`: add `scale` times `residuals[token, channel]` to the weights that scored it."""
+    width = design.width
+    factor = np.float32(scale)
     for t in range(first, stop):
-        at, lane = (t - first) * width, 0
-        while lane + 24 <= width:
+        at = (t - first) * width
+        lane = 0
+        while width - lane >= 24:
             _spread_tile(design, t, gradient, lane, load(residuals, at + lane, zeros(24)) * factor)
             lane += 24
         if width - lane == 16:

@@ -1,9 +1,12 @@
 """The best paths through a scored sequence.
 
-    best[t, (b, y)] = node[t, y] + max over r in block b's sources of best[t - 1, r] + edge[t, r, y]
+With (g, y) as the state of group g that ends in label y, the algorithm of Viterbi (1967) is:
 
-Every other path leaves a better one at some token, by taking a worse source state, and is the best path from there
-back. Tracing a path offers these detours to a short list, so n paths cost one forward pass and n traces.
+    best[t, (g, y)] = node[t, y] + the largest, over the sources r of group g, of best[t - 1, r] + edge[t, r, y]
+
+No back-pointers are kept: a trace finds each step's source again. Every other path leaves a better one at some token,
+by taking a worse source, and is the best path from there back. Tracing a path offers these detours to a short list,
+so n paths cost one forward pass and n traces.
 """
 
 import math
@@ -13,102 +16,150 @@ import numpy as np
 
 from crftag.kernels.arrays import LANES, Doubles, Ints, Longs
 from crftag.kernels.crf.chain import Chain, Scratch, edge_score
+from crftag.kernels.crf.sums_float32 import LOWEST
 from crftag.kernels.jit.decorators import inline, kernel
-from crftag.kernels.simd import largest, load, maximum, store, zeros
+from crftag.kernels.simd import largest, load, maximum, signed, store, zeros
+
+
+class Candidate(NamedTuple):
+    """A path that is not yet traced: its parent after token `fork`, `state` there, and the best way back from it."""
+
+    score: float  # Without the final weight.
+    final: float  # The final weight.
+    cap: float  # The best total of any path with the same last state.
+    parent: int  # A place in the short list.
+    fork: int
+    state: int
 
 
 class PathScratch(NamedTuple):
-    """The best paths known so far, in order. Each has one row of `scores` and one of `origins`."""
+    """The short list: the best candidates so far, in order. Each array is [path], and holds a field of `Candidate`."""
 
-    mallet: int  # Rank as Mallet does: by min(score before the final weight, the best total with that last state).
-    scores: Doubles  # Rank, score before the final weight, final weight, and the best total with that last state.
-    origins: Longs  # The path that it leaves, the token where it does, and its state there.
+    mallet_ranking: int  # Rank as Mallet does, by min(score, cap), rather than by score + final.
+    ranks: Doubles  # What the list is ordered by; -inf at an empty place.
+    scores: Doubles
+    finals: Doubles
+    caps: Doubles
+    parents: Longs
+    forks: Longs
+    states: Longs
 
 
 @kernel
 def _viterbi(chain: Chain, work: Scratch, n: int) -> float:
-    """Write `best` to `work.alpha`, kept near zero for precision. Returns what the last token's lacks."""
-    n_labels, width, n_blocks, stride, best = chain.n_labels, chain.width, chain.n_blocks, chain.stride, work.alpha
-    table, offset = work.edges if chain.edge_step else chain.transitions, 0.0
+    """Write `best` to `work.alpha`, shifted towards zero for precision. Returns the last token's total shift."""
+    n_groups = chain.n_groups
+    best = work.alpha
+    table = work.edges if chain.per_transition else chain.transitions
+    total_shift = 0.0
     shift: Any = np.float32(0)
     for t in range(n):
-        offset += shift
-        peak = zeros() - 3e38
-        for block in range(n_blocks):
-            for v in range(0, width, LANES):
+        total_shift += np.float64(shift)
+        peak = zeros() + LOWEST
+        for group in range(n_groups):
+            for lane in range(0, chain.width, LANES):
+                # Two running maxima take the sources in turn, so that neither waits for the other.
                 value = other = zeros() - math.inf
-                if t:
-                    source, cell = (t - 1) * stride + block, t * chain.edge_step + block * chain.pitch + v
-                    for _ in range(n_labels):  # Two running maxima, so that neither waits for the other.
+                if t > 0:
+                    source = (t - 1) * chain.stride + group
+                    cell = t * chain.edge_step + group * chain.pitch + lane
+                    for _ in range(chain.n_labels):
                         value, other = other, maximum(load(table, cell) + best[np.uint64(source)], value)
-                        source, cell = source + n_blocks, cell + n_blocks * chain.pitch
-                elif block == chain.start % n_blocks:
-                    value = load(table, chain.start * chain.pitch + v)
-                value = maximum(value, other) - shift + load(work.nodes, t * width + v)
-                store(best, t * stride + block * n_labels + v, value)
+                        source += n_groups
+                        cell += n_groups * chain.pitch
+                elif group == chain.start % n_groups:
+                    value = load(table, chain.start * chain.pitch + lane)
+                value = maximum(value, other) - shift + load(work.nodes, t * chain.width + lane)
+                store(best, t * chain.stride + group * chain.n_labels + lane, value)
                 peak = maximum(value, peak)
         shift = largest(peak)
-    return offset
-
-
-@kernel
-def _offer(
-    shortlist: PathScratch, floor: int, score: float, final: float, cap: float, origin: tuple[int, int, int]
-) -> None:
-    """Insert a path at or after place `floor`, unless it ranks below all that are there."""
-    scores, origins = shortlist.scores, shortlist.origins
-    rank = min(score, cap) if shortlist.mallet else score + final
-    place = len(scores)
-    while place > floor and (
-        rank > scores[place - 1, 0] or (rank == scores[place - 1, 0] and score > scores[place - 1, 1])
-    ):
-        place -= 1
-        if place + 1 < len(scores):
-            for k in range(4):
-                scores[place + 1, k] = scores[place, k]
-            for k in range(3):
-                origins[place + 1, k] = origins[place, k]
-    if place < len(scores):
-        scores[place, 0], scores[place, 1], scores[place, 2], scores[place, 3] = rank, score, final, cap
-        origins[place, 0], origins[place, 1], origins[place, 2] = origin
+    return total_shift
 
 
 @inline
-def _arrival(chain: Chain, work: Scratch, t: int, row: int, label: int) -> Any:
-    return work.alpha[np.uint64((t - 1) * chain.stride + row)] + edge_score(chain, work, t, row, label)
+def _get(paths: PathScratch, k: int) -> Candidate:
+    return Candidate(paths.scores[k], paths.finals[k], paths.caps[k], paths.parents[k], paths.forks[k], paths.states[k])
+
+
+@inline
+def _put(paths: PathScratch, k: int, rank: float, path: Candidate) -> None:
+    paths.ranks[k] = rank
+    paths.scores[k] = path.score
+    paths.finals[k] = path.final
+    paths.caps[k] = path.cap
+    paths.parents[k] = path.parent
+    paths.forks[k] = path.fork
+    paths.states[k] = path.state
 
 
 @kernel
-def best_paths(chain: Chain, work: Scratch, n: int, shortlist: PathScratch, labels: Ints, first: int) -> int:
-    """Write the k-th best path to `labels[k, first:first + n]`, and return how many paths there are."""
-    n_labels, n_blocks, scores = chain.n_labels, chain.n_blocks, shortlist.scores
-    n_states, wanted, offset = n_blocks * n_labels, len(scores), _viterbi(chain, work, n)
+def _offer(paths: PathScratch, first_place: int, path: Candidate) -> None:
+    """Insert a candidate at or after `first_place`, unless it ranks below all that are there. Scores break ties."""
+    rank = min(path.score, path.cap) if paths.mallet_ranking else path.score + path.final
+    size = len(paths.ranks)
+    place = size
+    while place > first_place:
+        above = place - 1
+        if not (rank > paths.ranks[above] or (rank == paths.ranks[above] and path.score > paths.scores[above])):
+            break
+        if place < size:
+            _put(paths, place, paths.ranks[above], _get(paths, above))
+        place = above
+    if place < size:
+        _put(paths, place, rank, path)
+
+
+@inline
+def _arrival(chain: Chain, work: Scratch, t: int, source: int, label: int) -> Any:
+    """The float32 score of the best path that takes `label` from `source` at token t, without the label's own."""
+    return work.alpha[np.uint64((t - 1) * chain.stride + source)] + edge_score(chain, work, t, source, label)
+
+
+@inline
+def _trace(chain: Chain, work: Scratch, paths: PathScratch, k: int, labels: Ints, first: int) -> None:
+    """Write the labels of candidate k from its fork back, and offer its detours if later places are left."""
+    n_groups = chain.n_groups
+    last_place = len(paths.ranks) - 1
+    path = _get(paths, k)
+    ranked_final = 0.0 if paths.mallet_ranking else path.final
+    state = signed(path.state)
+    for t in range(path.fork, -1, -1):
+        group = state // chain.n_labels if n_groups > 1 else 0
+        label = state - group * chain.n_labels
+        labels[k, first + t] = label
+        if t == 0:
+            break
+        top = np.float32(-math.inf)
+        state = source = group
+        for _ in range(chain.n_labels):
+            arrival = _arrival(chain, work, t, source, label)
+            state = source if arrival > top else state
+            top = max(top, arrival)
+            source += n_groups
+        if k < last_place:
+            for source in range(group, n_groups * chain.n_labels, n_groups):
+                score = path.score + (np.float64(_arrival(chain, work, t, source, label)) - top)
+                if score + ranked_final >= paths.ranks[last_place] and source != state and score > -math.inf:
+                    _offer(paths, k + 1, Candidate(score, path.final, path.cap, k, t - 1, source))
+
+
+@kernel
+def best_paths(chain: Chain, work: Scratch, n: int, paths: PathScratch, labels: Ints, first: int) -> int:
+    """Write the k-th best path to `labels[k, first:first + n]`, as many as `paths` holds. Returns how many exist."""
+    wanted = len(paths.ranks)
+    total_shift = _viterbi(chain, work, n)
     for k in range(wanted):
-        scores[k, 0] = scores[k, 1] = -math.inf
-    for state in range(n_states):
-        score, final = offset + work.alpha[(n - 1) * chain.stride + state], np.float64(chain.final[state])
-        if score + final > -math.inf and (shortlist.mallet or score + final >= scores[wanted - 1, 0]):
-            _offer(shortlist, 0, score, final, score + final, (0, n - 1, state))
+        paths.ranks[k] = paths.scores[k] = -math.inf
+    for state in range(chain.n_groups * chain.n_labels):
+        score = total_shift + np.float64(work.alpha[(n - 1) * chain.stride + state])
+        final = np.float64(chain.final[state])
+        total = score + final
+        if total > -math.inf and (paths.mallet_ranking or total >= paths.ranks[wanted - 1]):
+            _offer(paths, 0, Candidate(score, final, total, 0, n - 1, state))
     for k in range(wanted):
-        if scores[k, 0] == -math.inf:
+        if paths.ranks[k] == -math.inf:
             return k
-        parent, fork, state = shortlist.origins[k, 0], shortlist.origins[k, 1], shortlist.origins[k, 2]
-        for t in range(fork + 1, n):
-            labels[k, first + t] = labels[parent, first + t]
-        for t in range(fork, -1, -1):
-            block = state // n_labels if n_blocks > 1 else 0
-            label = labels[k, first + t] = state - block * n_labels
-            if t == 0:
-                break
-            top, state, row = np.float32(-math.inf), block, block
-            for _ in range(n_labels):
-                arrival = _arrival(chain, work, t, row, label)
-                state = row if arrival > top else state
-                top, row = max(top, arrival), row + n_blocks
-            if k + 1 < wanted:
-                gain = 0.0 if shortlist.mallet else scores[k, 2]
-                for row in range(block, n_states, n_blocks):
-                    score = scores[k, 1] + (np.float64(_arrival(chain, work, t, row, label)) - top)
-                    if score + gain >= scores[wanted - 1, 0] and row != state and score > -math.inf:
-                        _offer(shortlist, k + 1, score, scores[k, 2], scores[k, 3], (k, t - 1, row))
+        for t in range(paths.forks[k] + 1, n):
+            labels[k, first + t] = labels[paths.parents[k], first + t]
+        _trace(chain, work, paths, k, labels, first)
     return wanted

@@ -1,7 +1,11 @@
 """Apply template rules to a block. Values are combined as integers, and each distinct result is spelled once.
 
-`cells` holds rows of integers, with one cell for each token and a few for the places outside each sequence, so that a
-neighbour is always a fixed step away. The attributes have a row each, and so do the rules without exactly one macro.
+The work is done on a grid of integers. It has a place for each token, and a margin of places on both sides of each
+sequence, so that a neighbour is always a fixed step away. Each attribute has a track along those places, which holds
+the number of its value at each. So has each macro that is no fixed step, and each rule without exactly one macro.
+
+A result is a rule with values for its macros. `combine` numbers the distinct results, `spell` names them, the caller
+turns the names into features, and `collect` gives those to the tokens.
 """
 
 from typing import NamedTuple
@@ -14,84 +18,98 @@ from crftag.kernels.simd import signed
 from crftag.kernels.text.interning import PADDING, Strings, append_bytes
 
 OUTSIDE = 16
-"""The first values of every attribute stand for places outside a sequence."""
+"""This many values of every attribute come first, and stand for places outside a sequence."""
 
 _TILE = 128  # Tokens whose features fit in the nearest cache.
-_SCATTER = np.uint64(0x9E3779B97F4A7C15)
+_MOST_KEYS = 1 << 62  # Keys must fit an int64.
+_GOLDEN = np.uint64(0x9E3779B97F4A7C15)  # Near 2 ** 64 over the golden ratio, for Knuth's multiplicative hash.
 
 
 class RuleTable(NamedTuple):
-    """A block and its rules. Macro m has the value `cells[macro_cells[m] + places[t]]` at token t."""
+    """A block and its rules. Macro m has the value `grid[macro_offsets[m] + places[t]]` at token t."""
 
-    cells: UInts
-    places: UInts
+    grid: UInts  # [track, place]
+    places: UInts  # [token]
     texts: Strings  # The places outside, the literals, then the values. Literal m + r comes before rule r's macro m.
-    macro_cells: Longs
-    macro_sizes: Longs  # How many values each macro has.
-    macro_texts: Longs  # Where value 0 would be in `texts`, were it not a place outside.
-    macro_starts: Longs  # Each rule's first macro, then the number of macros.
-    rule_cells: Longs  # Rule r has the result `bases[r] + cells[rule_cells[r] + places[t]]`.
-    twins: Longs  # For each rule, the first that has the same results, as rules that differ only in their row do.
-    rivals: Longs  # For each rule, how far back the first is that may make the same feature.
-    bases: Longs  # This and the next are written by `combine`.
-    ends: Longs
+    macro_offsets: Longs  # [macro]: the start of its track, plus its step.
+    macro_sizes: Longs  # [macro]: how many values it has.
+    macro_texts: Longs  # [macro]: where its value 0 would be in `texts`, were that not a place outside.
+    macro_starts: Longs  # [rule + 1]: each one's first macro, then the number of macros.
+    rule_offsets: Longs  # [rule]: r has the result `result_starts[r] + grid[rule_offsets[r] + places[t]]`.
+    same_results_as: Longs  # [rule]: the first rule with the same results, as those that differ only in their step.
+    may_repeat_from: Longs  # [rule]: the first rule that may make the same feature as this one.
+    result_starts: Longs  # [rule]: its first result. Written by `combine`.
+    result_ends: Longs  # [rule]: how many results it and the rules before it have. Written by `combine`.
 
 
 @kernel
-def _number_keys(keys: Longs, bound: int, slots: Ints, places: UInts, numbers: UInts, users: UInts) -> int:
-    """Number the distinct keys at the places, note the first place with each, and return how many there are."""
-    count, mask = 0, len(slots) - 1
+def _number_keys(keys: Longs, bound: int, slots: Ints, places: UInts, numbers: UInts, first_places: UInts) -> int:
+    """Number the distinct keys at `places`, note the first place with each, and return how many there are.
+
+    Keys are under `bound`. If that is small enough, a key is its own slot; if not, `slots` is a hash table.
+    """
+    count = 0
+    mask = len(slots) - 1
     for slot in range(min(bound, len(slots))):
         slots[slot] = -1
     for place in places:
         slot = key = keys[place]
         if bound > len(slots):
-            slot = signed((np.uint64(key) * _SCATTER) >> np.uint64(33)) & mask
-            while slots[np.uint64(slot)] >= 0 and keys[users[np.uint32(slots[np.uint64(slot)])]] != key:
+            slot = signed((np.uint64(key) * _GOLDEN) >> np.uint64(33)) & mask
+            while slots[np.uint64(slot)] >= 0 and keys[first_places[np.uint32(slots[np.uint64(slot)])]] != key:
                 slot = (slot + 1) & mask
+        # Every place is written, and only a new key counted, which leaves the CPU no branch to guess.
         known = slots[np.uint64(slot)]
         numbers[place] = slots[np.uint64(slot)] = count if known < 0 else known
-        users[np.uint64(count)] = place
+        first_places[np.uint64(count)] = place
         count += known < 0
     return count
 
 
+@inline
+def _number_results(table: RuleTable, r: int, keys: Longs, slots: Ints, first_places: UInts) -> int:
+    """Write rule r's track, and return how many results it has. A key has each macro's value as one digit."""
+    numbers = table.grid[table.rule_offsets[r] :]
+    for place in range(len(keys)):
+        keys[place] = 0
+    bound = 1
+    for m in range(table.macro_starts[r], table.macro_starts[r + 1]):
+        size = table.macro_sizes[m]
+        offset = table.macro_offsets[m]
+        if bound > _MOST_KEYS // size:  # Make room for another digit by numbering the keys so far.
+            bound = _number_keys(keys, bound, slots, table.places, numbers, first_places)
+            for place in table.places:
+                keys[place] = numbers[place]
+        for place in range(signed(table.places[0]), len(keys)):
+            value = signed(table.grid[np.uint64(offset + place)])
+            keys[np.uint64(place)] = keys[np.uint64(place)] * size + value
+        bound *= size
+    return _number_keys(keys, bound, slots, table.places, numbers, first_places)
+
+
 @kernel
-def combine(sheet: RuleTable, keys: Longs, slots: Ints, users: UInts) -> int:
+def combine(table: RuleTable, keys: Longs, slots: Ints, first_places: UInts) -> int:
     """Number the distinct results of the rules, and return how many there are.
 
-    `users` gets the first place with each result of several macros. `keys` (one for each place up to the last token's)
-    and `slots` (a power of two, at least twice the tokens) are scratch.
+    `first_places[result]` gets the first place with each result of several macros. `keys` (one for each place up to
+    the last token's) and `slots` (a power of two, at least twice the tokens) are scratch.
     """
-    count, first = 0, signed(sheet.places[0])
-    for r in range(len(sheet.ends)):
-        sheet.bases[r] = count
-        if sheet.twins[r] < r:
-            sheet.bases[r] = sheet.bases[sheet.twins[r]]
-        elif sheet.macro_starts[r + 1] - sheet.macro_starts[r] == 1:
-            count += sheet.macro_sizes[sheet.macro_starts[r]]
+    count = 0
+    for r in range(len(table.result_ends)):
+        table.result_starts[r] = count
+        if table.same_results_as[r] < r:
+            table.result_starts[r] = table.result_starts[table.same_results_as[r]]
+        elif table.macro_starts[r + 1] - table.macro_starts[r] == 1:
+            count += table.macro_sizes[table.macro_starts[r]]
         else:
-            bound, numbers = 1, sheet.cells[sheet.rule_cells[r] :]
-            for place in range(len(keys)):
-                keys[place] = 0
-            for m in range(sheet.macro_starts[r], sheet.macro_starts[r + 1]):
-                size, step = sheet.macro_sizes[m], sheet.macro_cells[m]
-                if bound > (1 << 62) // size:
-                    bound = _number_keys(keys, bound, slots, sheet.places, numbers, users[count:])
-                    for place in sheet.places:
-                        keys[place] = numbers[place]
-                for place in range(first, len(keys)):
-                    keys[np.uint64(place)] = keys[np.uint64(place)] * size + signed(
-                        sheet.cells[np.uint64(step + place)]
-                    )
-                bound *= size
-            count += _number_keys(keys, bound, slots, sheet.places, numbers, users[count:])
-        sheet.ends[r] = count
+            count += _number_results(table, r, keys, slots, first_places[count:])
+        table.result_ends[r] = count
     return count
 
 
 @inline
 def _append(out: Bytes, size: int, texts: Strings, text: int) -> int:
+    """Copy a text to `out[size:]` if it fits, and return where it would end."""
     start = signed(texts.starts[np.uint64(text)])
     length = signed(texts.ends[np.uint64(text)]) - start
     if size + length + PADDING <= len(out):
@@ -100,48 +118,52 @@ def _append(out: Bytes, size: int, texts: Strings, text: int) -> int:
 
 
 @kernel
-def spell(sheet: RuleTable, users: UInts, names: Strings) -> int:
+def spell(table: RuleTable, first_places: UInts, names: Strings) -> int:
     """Write each result's name, and return the room that all need, which may be more than `names` has."""
-    size = done = 0
-    for r in range(len(sheet.ends)):
-        first, stop = sheet.macro_starts[r], sheet.macro_starts[r + 1]
-        for k in range(done, sheet.ends[r]):
-            names.starts[np.uint64(k)] = size
-            size = _append(names.data, size, sheet.texts, OUTSIDE + first + r)
+    size = n_done = 0
+    for r in range(len(table.result_ends)):
+        first, stop = table.macro_starts[r], table.macro_starts[r + 1]
+        for result in range(n_done, table.result_ends[r]):
+            names.starts[np.uint64(result)] = size
+            size = _append(names.data, size, table.texts, OUTSIDE + first + r)
             for m in range(first, stop):
-                value = k - done
+                value = result - n_done  # With one macro, the results are its values.
                 if stop - first > 1:
-                    value = signed(sheet.cells[np.uint64(sheet.macro_cells[np.uint64(m)] + users[np.uint64(k)])])
-                value += sheet.macro_texts[np.uint64(m)] * (value >= OUTSIDE)
-                size = _append(names.data, size, sheet.texts, value)
-                size = _append(names.data, size, sheet.texts, OUTSIDE + m + r + 1)
-            names.ends[np.uint64(k)] = size
-        done = sheet.ends[r]
+                    at = table.macro_offsets[np.uint64(m)] + first_places[np.uint64(result)]
+                    value = signed(table.grid[np.uint64(at)])
+                own_texts = table.macro_texts[np.uint64(m)]
+                size = _append(names.data, size, table.texts, value + own_texts if value >= OUTSIDE else value)
+                size = _append(names.data, size, table.texts, OUTSIDE + m + r + 1)
+            names.ends[np.uint64(result)] = size
+        n_done = table.result_ends[r]
     return size + PADDING
 
 
 @kernel
-def order_results(sheet: RuleTable, seen: Bytes, order: Ints) -> int:
-    """List the results that tokens have, by first use, and return how many there are. `seen` starts as zeros."""
+def order_results(table: RuleTable, seen: Bytes, order: Ints) -> int:
+    """List in `order` the results that tokens have, by first use, and return how many. `seen` starts as zeros."""
     count = 0
-    for place in sheet.places:
-        for r in range(len(sheet.bases)):
-            result = np.uint64(sheet.bases[r] + sheet.cells[np.uint64(sheet.rule_cells[r] + place)])
-            order[np.uint64(count)] = result
+    for place in table.places:
+        for r in range(len(table.result_starts)):
+            result = np.uint64(table.result_starts[r] + table.grid[np.uint64(table.rule_offsets[r] + place)])
+            order[np.uint64(count)] = result  # Overwritten unless it is new, which saves a branch.
             count += seen[result] == 0
             seen[result] = 1
     return count
 
 
 @kernel
-def collect(sheet: RuleTable, features: Ints, ids: Ints) -> None:
+def collect(table: RuleTable, features: Ints, ids: Ints) -> None:
     """Write rule r's feature at token t to `ids[t, r]`, given that of each result. An unknown or repeated one is -1."""
     for first in range(0, len(ids), _TILE):
-        tile, places = ids[first : first + _TILE], sheet.places[first : first + _TILE]
-        for r in range(len(sheet.bases)):
-            base, step = sheet.bases[r], sheet.rule_cells[r]
+        tile = ids[first : first + _TILE]
+        places = table.places[first : first + _TILE]
+        for r in range(len(table.result_starts)):
+            first_result = table.result_starts[r]
+            offset = table.rule_offsets[r]
             for t in range(len(places)):
-                tile[t, r] = features[np.uint64(base + sheet.cells[np.uint64(step + places[t])])]
-            for rival in range(r - sheet.rivals[r], r):
+                tile[t, r] = features[np.uint64(first_result + table.grid[np.uint64(offset + places[t])])]
+            for earlier in range(table.may_repeat_from[r], r):
                 for t in range(len(places)):
-                    tile[t, r] |= -np.int32(tile[t, r] == tile[t, np.uint64(rival)])
+                    # Sets a repeat to -1, all bits, without a branch.
+                    tile[t, r] |= -np.int32(tile[t, r] == tile[t, np.uint64(earlier)])

@@ -8,17 +8,20 @@ from crftag.kernels.simd import signed
 from crftag.kernels.text.interning import Strings
 
 DECIMAL_BYTES = 13  # -1.23457e-300
-INTEGER_BYTES = 20
+INTEGER_BYTES = 20  # -9223372036854775807
+ESCAPE_BYTES = 6  # \u001f
 
-_SMALLEST = 1e-300
-_UNIT = 305
-_POWERS = np.array([float(f"1e{k}") for k in range(-_UNIT, 310)])  # 10 ** k is at _UNIT + k.
+_PRECISION = 6  # Significant digits.
+_ONE_DIGIT_MORE = 10**_PRECISION
+_SMALLEST = 1e-300  # Less is written as 0, since the power of ten that would bring out its digits could overflow.
+_POWER_ZERO = 305
+_POWERS = np.array([float(f"1e{k}") for k in range(-_POWER_ZERO, 310)])  # 10 ** k is at _POWER_ZERO + k.
 _NULL = np.frombuffer(b"null", np.uint8)
 _HEX = np.frombuffer(b"0123456789abcdef", np.uint8)
 _ZERO, _POINT, _MINUS, _PLUS, _E, _U, _QUOTE, _BACKSLASH = b'0.-+eu"\\'
 _ESCAPES = np.zeros(256, np.uint8)
 """For each byte, the letter that follows the backslash, or 0 if it stands for itself."""
-_ESCAPES[:32] = _U
+_ESCAPES[: ord(" ")] = _U
 _ESCAPES[list(b'"\\\b\f\n\r\t')] = list(b'"\\bfnrt')
 
 
@@ -33,26 +36,44 @@ def _digits(out: Bytes, at: int, number: int, count: int) -> int:
 
 
 @inline
-def _decimal(out: Bytes, at: int, size: float, binary_exponent: int) -> int:
-    """Write a positive number as `%.6g` does, and return where it ends."""
+def _sign(out: Bytes, at: int, negative: bool) -> int:
+    """Write a minus if `negative`, and return where the digits start. It is always written, to save a branch."""
+    out[at] = _MINUS
+    return at + 1 if negative else at
+
+
+@inline
+def _rounded(size: float, bits: int) -> tuple[int, int]:
+    """The significant digits of a positive float64 with these bits, and the power of ten of the first digit."""
+    binary_exponent = (bits >> 52 & 2047) - 1023
     exponent = (binary_exponent * 78913) >> 18  # Times log10(2): right, or one too low.
-    exponent += size >= _POWERS[_UNIT + exponent + 1]
-    digits = signed(np.rint(size * _POWERS[_UNIT + 5 - exponent]))
-    if digits == 1_000_000:
-        digits, exponent = 100_000, exponent + 1
-    scientific = exponent < -4 or exponent > 5
-    if exponent < 0 and not scientific:
-        whole, end = 1, _digits(out, at + 1, digits, 6 - exponent)
-    else:
-        whole, end = 1 if scientific else exponent + 1, _digits(out, at + 1, digits, 6)
-    for k in range(at, at + whole):
+    exponent += 1 if size >= _POWERS[_POWER_ZERO + exponent + 1] else 0
+    digits = signed(np.rint(size * _POWERS[_POWER_ZERO + _PRECISION - 1 - exponent]))
+    if digits == _ONE_DIGIT_MORE:
+        return _ONE_DIGIT_MORE // 10, exponent + 1
+    return digits, exponent
+
+
+@inline
+def _decimal(out: Bytes, at: int, size: float, bits: int) -> int:
+    """Write a positive number as `%.6g` does, and return where it ends."""
+    digits, exponent = _rounded(size, bits)
+    scientific = exponent < -4 or exponent >= _PRECISION
+    n_zeros = 0 if scientific else max(-exponent, 0)
+    n_whole = 1 if scientific else max(exponent, 0) + 1
+    # The digits are written one byte on, and those before the point are then moved back to make room for it.
+    end = _digits(out, at + 1, digits, n_zeros + _PRECISION)
+    point = at + n_whole
+    for k in range(at, point):
         out[k] = out[k + 1]
-    out[at + whole] = _POINT
+    out[point] = _POINT
     while out[end - 1] == _ZERO:
         end -= 1
-    end -= end == at + whole + 1
+    if end == point + 1:
+        end = point
     if scientific:
-        out[end], out[end + 1] = _E, _MINUS if exponent < 0 else _PLUS
+        out[end] = _E
+        out[end + 1] = _MINUS if exponent < 0 else _PLUS
         end = _digits(out, end + 2, abs(exponent), 2 if abs(exponent) < 100 else 3)
     return end
 
@@ -66,12 +87,11 @@ def write_decimals(values: Doubles, bits: Longs, out: Bytes, offsets: UInts) -> 
         if size < _SMALLEST:
             at = _digits(out, at, 0, 1)
         elif size < np.inf:
-            out[at] = _MINUS
-            at = _decimal(out, at + (1 if values[i] < 0 else 0), size, signed(bits[i] >> 52 & 2047) - 1023)
+            at = _decimal(out, _sign(out, at, values[i] < 0), size, bits[i])
         else:
-            for k in range(4):
+            for k in range(len(_NULL)):
                 out[at + k] = _NULL[k]
-            at += 4
+            at += len(_NULL)
         offsets[i + 1] = at
 
 
@@ -80,17 +100,18 @@ def write_integers(values: Longs, out: Bytes, offsets: UInts) -> None:
     """Write each value to `out` and its end to `offsets[1:]`."""
     at = 0
     for i in range(len(values)):
-        size, count, bound = abs(values[i]), 1, 1
-        while bound <= size // 10:
-            count, bound = count + 1, bound * 10
-        out[at] = _MINUS
-        at = _digits(out, at + (1 if values[i] < 0 else 0), size, count)
+        size = abs(values[i])
+        n_digits = power = 1
+        while power <= size // 10:
+            n_digits += 1
+            power *= 10
+        at = _digits(out, _sign(out, at, values[i] < 0), size, n_digits)
         offsets[i + 1] = at
 
 
 @kernel
 def write_json_strings(strings: Strings, out: Bytes, offsets: UInts) -> None:
-    """Write each string, quoted and escaped, to `out` and its end to `offsets[1:]`. A byte becomes at most six."""
+    """Write each string, quoted and escaped, to `out` and its end to `offsets[1:]`."""
     at = 0
     for i in range(len(strings.starts)):
         out[at] = _QUOTE
@@ -105,7 +126,8 @@ def write_json_strings(strings: Strings, out: Bytes, offsets: UInts) -> None:
                 out[at], out[at + 1] = _BACKSLASH, letter
                 at += 2
                 if letter == _U:
-                    out[at], out[at + 1], out[at + 2], out[at + 3] = _ZERO, _ZERO, _HEX[byte >> 4], _HEX[byte & 15]
+                    out[at] = out[at + 1] = _ZERO
+                    out[at + 2], out[at + 3] = _HEX[byte >> 4], _HEX[byte & 15]
                     at += 4
         out[at] = _QUOTE
         at += 1

@@ -1,84 +1,137 @@
-"""Match regular expressions within words, and lexicon phrases across them."""
+r"""Match regular expressions within words, and lexicon phrases across them.
+
+Expressions run by the bit-parallel Shift-And algorithm, extended to optional and repeated characters (Navarro and
+Raffinot, 2002, "Flexible Pattern Matching in Strings", chapter 4). Here it reads each word backwards. An expression is
+a list of items that each match one character, and a set of items is a mask, with bit 0 for the expression's end. An
+item is live at a character if the expression from that item on matches there. For `\u.*s$` on "Cats":
+
+    item    \u  .*  s   end
+    bit     3   2   1   0
+
+    at      C     a     t     s     the end
+    live    1100  0100  0100  0110  0001
+
+The first item is live at "C", so a match starts there. A forward walk along the live items then finds its end.
+"""
 
 from typing import NamedTuple
 
 from crftag.kernels.arrays import Bytes, Ints, Longs, UInts
 from crftag.kernels.jit.decorators import inline, kernel
+from crftag.kernels.simd import signed
 
 PHRASE_WORDS = 32
-ALONE, FIRST, INSIDE, LAST = range(4)  # A word's place in a phrase.
+"""The most words in a phrase, which bounds the work at each token."""
+N_PLACES = 4
+ALONE, FIRST, INSIDE, LAST = range(N_PLACES)  # A word's place in a phrase.
+
+_END = 1  # The mask of an expression's end.
 
 
 class Pattern(NamedTuple):
-    """A row of items that each match one character. In a mask, bit 1 is the last item and bit 0 the pattern's end."""
+    """A compiled expression. The last item has bit 1, and the first has bit `size`."""
 
-    by_kind: Longs  # For each kind of character, the items that take all of that kind.
-    literals: Longs  # Pairs of a code point and the items that take it.
+    by_kind: Longs  # [kind of character]: the items that take all of that kind.
+    literals: Longs  # [literal]: the code point of an item that takes just one.
+    literal_items: Longs  # [literal]: that item.
     repeated: int  # Items followed by `*`.
     optional: int  # Items followed by `*` or `?`.
-    size: int
-    at_start: int
-    at_end: int
+    size: int  # The number of items.
+    at_start: int  # Whether it starts with `^`.
+    at_end: int  # Whether it ends with `$`.
+
+
+class Words(NamedTuple):
+    """Some words, end to end."""
+
+    code_points: UInts  # [character]
+    kinds: Bytes  # [character]
+    starts: Longs  # [word + 1]: each one's first character, then the number of characters.
+
+
+class Matches(NamedTuple):
+    """The first match in each word, as positions among all the characters; both are -1 where there is none."""
+
+    starts: Longs  # [word]
+    ends: Longs  # [word]
 
 
 class Trie(NamedTuple):
-    """Phrases as a tree. Node w is the phrase of word w alone; the nodes after those are the edges, in order."""
+    """Phrases as a tree. Node w is the phrase of word w alone; the nodes after those are the edges' ends, in order."""
 
-    edge_starts: Longs  # Each node's first edge.
-    edge_words: Ints  # Ascending within each node.
-    entries: Ints  # For each node, the number of its classes, or 0 if no entry ends there.
+    edge_starts: Longs  # [node + 1]: each one's first edge, then the number of edges.
+    edge_words: Ints  # [edge]: the word that it adds. Ascending within each node.
+    entries: Ints  # [node]: which combination of classes its phrase has, or 0 if it only begins longer ones.
 
 
 @inline
-def _skipping(live: int, optional: int) -> int:
-    """Add each optional item that comes just before a live one. The carry of a sum runs through a row of them."""
+def _with_skipped(live: int, optional: int) -> int:
+    """Add each optional item that comes just before a live one. The carry of a sum runs through a chain of them."""
     seeds = (live << 1) & optional
     return live | ((((optional + seeds) ^ optional) | seeds) & optional)
 
 
-@kernel
-def match(pattern: Pattern, codes: UInts, kinds: Bytes, starts: Longs, masks: Longs, spans: Longs) -> None:
-    """Write the first match in word w as the characters `spans[0, w]` to `spans[1, w]`, or -1 to -1.
+@inline
+def _match_start(pattern: Pattern, words: Words, w: int, live_at: Longs, takers_at: Longs) -> int:
+    """Read word w backwards, writing `live_at` and `takers_at`. Returns where its first match starts, or -1."""
+    first_item = 1 << pattern.size
+    fresh = 0 if pattern.at_end else _END  # Without `$`, a match may end at any character.
+    first = signed(words.starts[w])
+    at = signed(words.starts[w + 1])
+    if pattern.at_start and not pattern.at_end and not pattern.repeated:
+        at = min(at, first + pattern.size)  # A prefix cannot reach further.
+    live = _with_skipped(_END, pattern.optional)
+    live_at[at] = live
+    takers_at[at] = 0
+    start = at if live & first_item else -1
+    while at > first and live:
+        at -= 1
+        takers = pattern.by_kind[words.kinds[at]]
+        for k in range(len(pattern.literals)):
+            takers |= pattern.literal_items[k] if pattern.literals[k] == words.code_points[at] else 0
+        takers &= ((live << 1) & ~pattern.repeated) | (live & pattern.repeated)
+        live = _with_skipped(takers | fresh, pattern.optional)
+        live_at[at] = live
+        takers_at[at] = takers
+        start = at if live & first_item else start
+    return -1 if pattern.at_start and start != first else start
 
-    As in Wapiti, `*` takes as little as it can and `?` as much. A backward pass notes in `masks[0]` the items from
-    which the rest can match at each character, and in `masks[1]` those that do so by taking it. Time is linear.
+
+@inline
+def _match_end(pattern: Pattern, at: int, live_at: Longs, takers_at: Longs) -> int:
+    """Where the match that starts `at` ends. As in Wapiti, `*` takes as little as it can and `?` as much."""
+    item = 1 << pattern.size
+    while item != _END:
+        next_item = item >> 1
+        if item & pattern.repeated and not live_at[at] & next_item:
+            at += 1
+        else:
+            at += 1 if takers_at[at] & item & ~pattern.repeated else 0
+            item = next_item
+    return at
+
+
+@kernel
+def match(pattern: Pattern, words: Words, live_at: Longs, takers_at: Longs, found: Matches) -> None:
+    """Write the first match in each word, in time linear in its length.
+
+    `live_at` and `takers_at` are scratch, [character + 1]: the live items, and those that are so by taking it.
     """
-    repeated, optional, whole = pattern.repeated, pattern.optional, 1 << pattern.size
-    for w in range(len(starts) - 1):
-        first, at = starts[w], starts[w + 1]
-        if pattern.at_start and not pattern.at_end and not repeated:
-            at = min(at, first + pattern.size)
-        live = masks[0, at] = _skipping(1, optional)
-        masks[1, at] = 0
-        begin = at if live & whole else -1
-        while at > first and live:
-            at -= 1
-            takers = pattern.by_kind[kinds[at]]
-            for k in range(0, len(pattern.literals), 2):
-                takers |= pattern.literals[k + 1] * (pattern.literals[k] == codes[at])
-            takers &= ((live << 1) & ~repeated) | (live & repeated)
-            live = _skipping(takers | (1 - pattern.at_end), optional)
-            masks[0, at], masks[1, at] = live, takers
-            begin = at if live & whole else begin
-        if pattern.at_start and begin != first:
-            begin = -1
-        end, item = begin, whole
-        while begin >= 0 and item > 1:
-            if item & repeated and not masks[0, end] & (item >> 1):
-                end += 1
-            else:
-                end += (masks[1, end] & item & ~repeated) != 0
-                item >>= 1
-        spans[0, w], spans[1, w] = begin, end
+    for w in range(len(words.starts) - 1):
+        start = _match_start(pattern, words, w, live_at, takers_at)
+        found.starts[w] = start
+        found.ends[w] = _match_end(pattern, start, live_at, takers_at) if start >= 0 else -1
 
 
 @inline
 def _child(trie: Trie, node: int, word: int) -> int:
+    """The node of this phrase with one more word, or -1, by binary search."""
+    n_words = len(trie.entries) - len(trie.edge_words)
     low, high = trie.edge_starts[node], trie.edge_starts[node + 1]
     while low < high:
         middle = (low + high) >> 1
         if trie.edge_words[middle] == word:
-            return int(len(trie.entries) - len(trie.edge_words) + middle)
+            return signed(n_words + middle)
         if trie.edge_words[middle] < word:
             low = middle + 1
         else:
@@ -88,7 +141,7 @@ def _child(trie: Trie, node: int, word: int) -> int:
 
 @kernel
 def find_phrases(trie: Trie, spellings: Ints, words: Ints, sequence_starts: Longs, found: Ints) -> None:
-    """Mark the longest phrases from left to right, as `4 * entry + place`, and other tokens as 0.
+    """Mark the longest phrases from left to right, as `found[token] = N_PLACES * entry + place`, and other tokens as 0.
 
     Token t is the trie's word `spellings[k, words[t]]` in its k-th spelling, or -1. Earlier spellings win ties.
     """
@@ -97,15 +150,17 @@ def find_phrases(trie: Trie, spellings: Ints, words: Ints, sequence_starts: Long
         while t < stop:
             entry = length = 0
             for k in range(len(spellings)):
-                node, taken = int(spellings[k, words[t]]), 1
+                node = signed(spellings[k, words[t]])
+                n_taken = 1
                 while node >= 0:
-                    if trie.entries[node] and taken > length:
-                        entry, length = trie.entries[node], taken
-                    if t + taken == stop or taken == PHRASE_WORDS:
+                    if trie.entries[node] and n_taken > length:
+                        entry = trie.entries[node]
+                        length = n_taken
+                    if t + n_taken == stop or n_taken == PHRASE_WORDS:
                         break
-                    node = _child(trie, node, spellings[k, words[t + taken]])
-                    taken += 1
-            found[t] = 4 * entry + (FIRST if length > 1 else ALONE)
+                    node = _child(trie, node, spellings[k, words[t + n_taken]])
+                    n_taken += 1
+            found[t] = N_PLACES * entry + (FIRST if length > 1 else ALONE)
             for i in range(1, length):
-                found[t + i] = 4 * entry + (INSIDE if i < length - 1 else LAST)
+                found[t + i] = N_PLACES * entry + (INSIDE if i < length - 1 else LAST)
             t += max(length, 1)
