@@ -110,4 +110,8 @@ def read_entries(path: StrPath, encoding: str) -> Iterator[Entry]:
         if len(words) > PHRASE_WORDS or len(classes) > MOST_LAYERS:
             limit = f"more than {PHRASE_WORDS} words or {MOST_LAYERS} classes"
             raise LimitError(f"an entry has {limit}; write one 'phrase<TAB>class' a line", name, number)
-        yield Entry(words, ["_".join(class_name.split()) for class_name in classes])
+        classes = ["_".join(class_name.split()) for class_name in classes]
+        yield Entry(words, classes)
+        pieces = tuple(phrase.split())  # A no-break space may lie within a token, or between two.
+        if pieces != words and 0 < len(pieces) <= PHRASE_WORDS:
+            yield Entry(pieces, classes)

@@ -71,6 +71,7 @@ def test_word_vectors_are_refused_as_what_they_are(tmp_path, dimensions):
     ("data", "expected"),
     [
         (b"cat\t3\t41\ndog\t3\t7\n", [("cat", "3", "41"), ("dog", "3", "7")]),
+        (b"New\xc2\xa0York\tplace\n", [("New\xa0York", "place"), ("New York", "place")]),
         (b"good\t0.5\t0.25\n", [("good", "0.5", "0.25")]),
         (b"7 2\nNew York City\nWindows 3.1\n", [("7 2",), ("New York City",), ("Windows 3.1",)]),
         (b"# Tags\n#MeToo\n#\n# 1\trank\n", [("#MeToo",), ("#",), ("# 1", "rank")]),
