@@ -51,7 +51,9 @@ def summary(figures: dict[str, Any]) -> str:
 @inputs.format_options
 @inputs.feature_options
 @common.training_options()
-@common.path_option("--init", metavar="MODEL", help="Continue from this model, which may be the one to write.")
+@common.path_option(
+    "--init", metavar="MODEL", help="Teach this model, keeping what it knows. It may be the one to write."
+)
 @common.path_option("--dev", multiple=True, help="Keep the weights that score best on this labelled file.")
 @common.path_option("--unlabelled", multiple=True, help="With --algorithm hmm, also learn from this file by EM.")
 @common.path_option("--report", help="Write the figures and the history of training as JSON.")
@@ -94,7 +96,7 @@ def command(
     with start_workers(threads, scheduler) as workers:
         training = Training(workers, None if init is None else load_model(init), **settings)
         with showing_progress(quiet) as show:
-            model, history = training.fit(training.read(files, unlabelled), dev, show)
+            model, history = training.fit(training.read(files, unlabelled or None), dev or None, show)
     save_model(model, model_file)
     figures = figures_of(model, started)
     if report:

@@ -66,15 +66,16 @@ def command(
     announce_compiling(quiet)
     with Workers(threads) as workers:
         training = Training(workers, **settings)
-        corpus, recipe = training.read(files), training.reader.recipe
+        corpus = training.read(files)
+        recipe = training.reader.recipe
         with progress_bar(quiet, total=folds * len(variances), unit="fit") as bar:
             advance = None if bar is None else bar.update
             trials = cross_validate(corpus, recipe, training.options, variances, folds, workers, advance)
         best = max(trials, key=lambda trial: trial.mean)
         lines = [f"{'variance':>8}  {'mean':>6}  {'std dev':>7}\n"]
-        lines += [
-            f"{t.variance:8g}  {100 * t.mean:6.2f}  {100 * t.spread:7.2f}{'  best' * (t is best)}\n" for t in trials
-        ]
+        for trial in trials:
+            mark = "  best" if trial is best else ""
+            lines.append(f"{trial.variance:8g}  {100 * trial.mean:6.2f}  {100 * trial.spread:7.2f}{mark}\n")
         emit(["".join(lines).encode()])
         if model_file is not None:
             started = time.perf_counter()

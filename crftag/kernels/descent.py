@@ -4,18 +4,26 @@ Each kernel handles pieces `first` to `stop` of vectors that are padded to whole
 piece. Totals therefore do not depend on how pieces are shared among threads.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from crftag.kernels.arrays import Doubles, Floats, Halves
 from crftag.kernels.jit.decorators import kernel
 from crftag.kernels.simd import fma, load, load_halves, maximum, store, store_halves, total, zeros
 
-PIECE = 1024
-_TILE = 32
+PIECE = 1024  # Weights. A piece of every row of the history fits in the cache.
+_TILE = 32  # Lanes at a time: enough vectors that one sum need not wait for another.
+
+
+class Point(NamedTuple):
+    x: Floats
+    gradient: Floats
 
 
 @kernel
 def dot(a: Floats, b: Floats, sums: Doubles, first: int, stop: int) -> None:
+    """Sum a * b."""
     for piece in range(first, stop):
         product = zeros(_TILE)
         for at in range(piece * PIECE, (piece + 1) * PIECE, _TILE):
@@ -46,23 +54,25 @@ def advance(x: Floats, direction: Floats, step: float, out: Floats, first: int, 
 
 
 @kernel
-def keep_orthant(x: Floats, trial: Floats, sums: Doubles, first: int, stop: int) -> None:
-    """Zero each weight of `trial` whose sign is opposite to x's, and sum the L1 norm."""
+def keep_orthant(x: Floats, trial: Floats, l1: Floats, sums: Doubles, first: int, stop: int) -> None:
+    """Zero each weight of `trial` whose sign is opposite to x's, and sum `l1` times the weights' sizes."""
     for piece in range(first, stop):
         for k in range(np.uint64(piece * PIECE), np.uint64((piece + 1) * PIECE)):
             trial[k] = np.float32(0) if trial[k] * x[k] < 0 else trial[k]
         norm = zeros(_TILE)
         for at in range(piece * PIECE, (piece + 1) * PIECE, _TILE):
-            norm += maximum(load(trial, at, norm), -1 * load(trial, at, norm))
+            weights = load(trial, at, norm)
+            norm = fma(maximum(weights, -1 * weights), load(l1, at, norm), norm)
         sums[piece, 0] = total(norm)
 
 
 @kernel
-def pseudo_gradient(x: Floats, gradient: Floats, l1: float, out: Floats, first: int, stop: int) -> None:
+def pseudo_gradient(x: Floats, gradient: Floats, l1: Floats, out: Floats, first: int, stop: int) -> None:
     """The steepest slope of the objective with its L1 term, which has a corner where a weight is zero."""
-    c, zero = np.float32(l1), np.float32(0)
+    zero = np.float32(0)
     for k in range(np.uint64(first * PIECE), np.uint64(stop * PIECE)):
-        up, down = gradient[k] + c, gradient[k] - c
+        up = gradient[k] + l1[k]
+        down = gradient[k] - l1[k]
         out[k] = up if x[k] > 0 else down if x[k] < 0 else min(up, zero) + max(down, zero)
 
 
@@ -79,33 +89,36 @@ def remember(
     n_rows: int,
     row: int,
     scale: Floats,
-    before: tuple[Floats, Floats],
-    after: tuple[Floats, Floats],
+    before: Point,
+    after: Point,
     slope: Floats,
     sums: Doubles,
     first: int,
     stop: int,
 ) -> None:
-    """Store a step s and scale * y, the change in gradient, at `row` and the next; `before` and `after` are (x, g).
+    """Store a step s and scale * y, the change in gradient, at `row` and the next. Overwrites `before.gradient`.
 
     Then sum each of the first `n_rows` rows times y, and times `slope`. `history` is [piece, row, PIECE], flat.
     """
     depth = len(history) // len(slope)
     for piece in range(first, stop):
-        base, origin = piece * depth * PIECE, piece * PIECE
+        base = piece * depth * PIECE
+        origin = piece * PIECE
+        like = zeros(_TILE)
         for k in range(0, PIECE, _TILE):
-            at, like = origin + k, zeros(_TILE)
-            store_halves(history, base + row * PIECE + k, load(after[0], at, like) - load(before[0], at, like))
-            change = load(after[1], at, like) - load(before[1], at, like)
+            at = origin + k
+            store_halves(history, base + row * PIECE + k, load(after.x, at, like) - load(before.x, at, like))
+            change = load(after.gradient, at, like) - load(before.gradient, at, like)
             store_halves(history, base + (row + 1) * PIECE + k, change * load(scale, at, like))
-            store(before[1], at, change)  # The old gradient is no longer needed.
+            store(before.gradient, at, change)  # The old gradient is no longer needed.
         for r in range(n_rows):
             with_change = with_slope = zeros(_TILE)
             for k in range(0, PIECE, _TILE):
                 stored = load_halves(history, base + r * PIECE + k, with_change)
-                with_change = fma(stored, load(before[1], origin + k, stored), with_change)
+                with_change = fma(stored, load(before.gradient, origin + k, stored), with_change)
                 with_slope = fma(stored, load(slope, origin + k, stored), with_slope)
-            sums[piece, 2 * r], sums[piece, 2 * r + 1] = total(with_change), total(with_slope)
+            sums[piece, 2 * r] = total(with_change)
+            sums[piece, 2 * r + 1] = total(with_slope)
 
 
 @kernel
@@ -115,7 +128,9 @@ def combine(
     """out = gain * scale * slope + the sum of factors[r] * row r of `history`."""
     depth = len(history) // len(slope)
     for piece in range(stop - 1, first - 1, -1):  # Backwards: `remember` left the last pieces in the cache.
-        base, origin, like = piece * depth * PIECE, piece * PIECE, zeros(_TILE)
+        base = piece * depth * PIECE
+        origin = piece * PIECE
+        like = zeros(_TILE)
         for at in range(origin, origin + PIECE, _TILE):
             store(out, at, load(scale, at, like) * load(slope, at, like) * gain)
         for r in range(len(factors)):

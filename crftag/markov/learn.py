@@ -1,6 +1,6 @@
 """Fit a network's tables to samples by maximum likelihood."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -14,8 +14,9 @@ from crftag.markov.network import UNOBSERVED, Network
 from crftag.markov.samples import Samples
 from crftag.optimise.cg import conjugate_gradient
 from crftag.optimise.lbfgs import lbfgs
+from crftag.optimise.search import Task
 from crftag.optimise.space import Space
-from crftag.optimise.stopping import converged
+from crftag.optimise.stopping import Run, Stop, levelled_off
 from crftag.parallel.workers import Workers
 
 ITERATIONS = 1000
@@ -24,6 +25,9 @@ OPTIMISERS = {"lbfgs": lbfgs, "cg": conjugate_gradient}
 _TOLERANCE = 1e-7
 _M_STEP_ITERATIONS = 30
 _LEAST_WEIGHT = -600.0  # Its potential is still a float.
+_LEAST_USE = 1e-4  # Stands in for the curvature of a table entry that no sample uses.
+_SHAKE = 0.3  # The spread of the noise that tells a hidden variable's states apart.
+_BYTES_PER_WEIGHT = 300  # The optimiser's vectors and history, and the tables in float64.
 _REMEDY = "use fewer or smaller factors"
 
 
@@ -31,7 +35,19 @@ class Fit(NamedTuple):
     network: Network
     log_likelihood: float  # Per sample, in nats.
     iterations: int
-    converged: bool
+    stop: Stop
+
+    @property
+    def converged(self) -> bool:
+        return self.stop is Stop.CONVERGED
+
+
+class _End(NamedTuple):
+    """Where a run of steps ended."""
+
+    weights: Doubles
+    iterations: int
+    stop: Stop
 
 
 class _Rows:
@@ -48,7 +64,7 @@ class _Rows:
         return float(log_z @ self.shares), expected
 
 
-def _descend(contexts: _Rows, uses: Doubles, start: Doubles, algorithm: str) -> Iterator[tuple[float, Doubles]]:
+def _descend(contexts: _Rows, uses: Doubles, start: Doubles, algorithm: str, iterations: int) -> _End:
     """Minimise the mean log Z of the contexts less the score of `uses`. Weights of -inf stay so."""
     live = start > -np.inf
     space = Space(int(live.sum()), Workers(1))
@@ -63,9 +79,11 @@ def _descend(contexts: _Rows, uses: Doubles, start: Doubles, algorithm: str) -> 
         gradient[: space.size] = (expected - uses)[live]
         return log_z - float(weights[live] @ uses[live])
 
-    scale = space.vector(1 / (uses[live] + 1e-4))  # At the optimum, a weight's curvature is about its use.
-    for value, point in OPTIMISERS[algorithm](objective, space, space.vector(), scale):
-        yield value, weights_at(point)
+    curvature = uses[live] + _LEAST_USE  # At the optimum, a weight's curvature is about its use.
+    task = Task(objective, space, space.vector(1 / curvature), space.vector(curvature), _TOLERANCE)
+    run = Run(OPTIMISERS[algorithm](task, space.vector()), iterations)
+    steps = list(run)  # Only the last point is still valid.
+    return _End(weights_at(steps[-1][1]), len(steps) - 1, run.stop)
 
 
 def _conditional_tables(network: Network, uses: Doubles) -> Doubles:
@@ -79,15 +97,6 @@ def _conditional_tables(network: Network, uses: Doubles) -> Doubles:
     return weights
 
 
-def _converge(steps: Iterator[tuple[float, Doubles]], iterations: int) -> tuple[Doubles, int, bool]:
-    values: list[float] = []
-    for value, weights in steps:
-        values.append(1 + value)  # A likelihood can approach 1, where a relative tolerance would never be met.
-        if (done := converged(values, _TOLERANCE)) or len(values) > iterations:
-            return weights, len(values) - 1, done
-    return weights, len(values) - 1, True
-
-
 def _start(structure: Network, hidden: bool) -> Network:
     """Level tables with the structure's zeros. With `hidden` variables, its own tables, shaken to break ties."""
     weights = structure.weights.copy()
@@ -96,7 +105,7 @@ def _start(structure: Network, hidden: bool) -> Network:
         blank = np.isneginf(table).all(axis=-1 if structure.bayesian else None, keepdims=True)
         table[...] = np.where(blank, 0, table if hidden else np.where(table > -np.inf, 0, table))
     if hidden:
-        weights += np.random.default_rng(0).normal(0, 0.3, len(weights))
+        weights += np.random.default_rng(0).normal(0, _SHAKE, len(weights))
     return _rescaled(structure, weights)
 
 
@@ -120,10 +129,11 @@ def learn(
     Missing cells are filled in by EM. A Bayesian network's tables are normalised counts, unless there are given
     variables: the result is then a Markov network.
     """
-    is_given, missing = np.isin(np.arange(len(structure.sizes)), list(given)), samples.rows == UNOBSERVED
+    is_given = np.isin(np.arange(len(structure.sizes)), list(given))
+    missing = samples.rows == UNOBSERVED
     if given and is_given.all():
-        raise OptionError("every variable is given, so nothing is left to predict; name fewer with --given")
-    limits.require_memory(300 * len(structure.weights), "learning", _REMEDY)
+        raise OptionError("every variable is given, so nothing is left to predict; name fewer with `given`")
+    limits.require_memory(_BYTES_PER_WEIGHT * len(structure.weights), "learning", _REMEDY)
     network = _start(structure, hidden=bool(missing.all(axis=0).any()))
     if given:
         network = replace(network, bayesian=False)
@@ -140,25 +150,31 @@ def learn(
         None if network.bayesian else _Rows(network, np.where(is_given, samples.rows, UNOBSERVED), samples.counts)
     )
 
-    def maximise(uses: Doubles, start: Doubles, limit: int) -> tuple[Doubles, int, bool]:
+    def maximise(uses: Doubles, start: Doubles, limit: int) -> _End:
         if contexts is None:
-            return _conditional_tables(network, uses), 1, True
-        return _converge(_descend(contexts, uses, start, algorithm), limit)
+            return _End(_conditional_tables(network, uses), 1, Stop.CONVERGED)
+        return _descend(contexts, uses, start, algorithm, limit)
 
     def assess(weights: Doubles) -> tuple[float, Doubles]:
         score, uses = data.expect(weights)
         return score - (contexts.expect(weights)[0] if contexts else 0), uses
 
-    def em(weights: Doubles) -> Iterator[tuple[float, Doubles]]:
-        while True:
+    def expect_and_maximise(weights: Doubles) -> _End:
+        """EM (Dempster, Laird and Rubin 1977)."""
+        losses: list[float] = []
+        last_stop = Stop.CONVERGED
+        for iteration in range(iterations):
             log_likelihood, uses = assess(weights)
-            yield -log_likelihood, weights
-            weights = maximise(uses, weights, _M_STEP_ITERATIONS)[0]
+            losses.append(-log_likelihood)
+            if levelled_off(losses, _TOLERANCE):
+                return _End(weights, iteration, Stop.STALLED if last_stop is Stop.STALLED else Stop.CONVERGED)
+            weights, _, last_stop = maximise(uses, weights, _M_STEP_ITERATIONS)
+        return _End(weights, iterations, Stop.LIMIT)
 
-    start = network.weights
-    weights, count, done = _converge(em(start), iterations) if missing.any() else maximise(uses, start, iterations)
+    end = expect_and_maximise(network.weights) if missing.any() else maximise(uses, network.weights, iterations)
+    weights = end.weights
     if network.bayesian:
         fitted = replace(network, weights=np.where(weights > _LEAST_WEIGHT, weights, -np.inf))
     else:
         fitted = _rescaled(network, weights)
-    return Fit(fitted, assess(weights)[0], count, done)
+    return Fit(fitted, assess(weights)[0], end.iterations, end.stop)

@@ -19,7 +19,9 @@ class Space:
     """float32 vectors of `size` weights, padded with zeros to whole pieces."""
 
     def __init__(self, size: int, workers: Workers) -> None:
-        self.size, self.n_pieces, self.workers = size, size // PIECE + 1, workers
+        self.size = size
+        self.n_pieces = size // PIECE + 1
+        self.workers = workers
 
     def vector(self, values: Any = None) -> Floats:
         vector = aligned(self.n_pieces * PIECE)

@@ -13,7 +13,7 @@ from crftag.parallel.workers import Workers
 from crftag.simpletagger.evaluators import Evaluator, compare
 from crftag.simpletagger.output import predict, viterbi_text
 from crftag.store.files import save_model
-from crftag.training.fit import fit
+from crftag.training.fit import Hooks, fit
 from crftag.training.options import Options
 from crftag.training.progress import Progress
 
@@ -58,19 +58,17 @@ class Session:
 
     def train(self, recipe: Recipe, options: Options, old: Model | None) -> Model:
         """Fit the "Training" share. As in Mallet, the first step does not count as an iteration."""
-        latest = list[Model]()
 
-        def step(progress: Progress) -> None:
-            if latest:  # The rounds of feature induction show no model.
-                model, self._iteration = latest.pop(), progress.iteration - 1
-                if self._iteration:
-                    self._report(model, progress.objective)
+        def watch(step: Progress, model: Model) -> None:
+            if step.iteration > 1:
+                self._iteration = step.iteration - 1
+                self._report(model, step.objective)
 
         for share, corpus in self.shares.items():
             self.log(f"{share} on {len(corpus)} instances")
         if options.iterations:
             options = replace(options, iterations=options.iterations + 1)
-        model, _ = fit(self.shares["Training"], recipe, options, self.workers, old, progress=step, judge=latest.append)
+        model, _ = fit(self.shares["Training"], recipe, options, self.workers, old, Hooks(watch=watch), forget=True)
         if not self._iteration:
             self._report(model, model.origin["objective"])
         return model

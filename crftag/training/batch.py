@@ -1,36 +1,49 @@
 """The trainers that follow the gradient of the whole data: L-BFGS and conjugate gradient."""
 
+from pkgutil import resolve_name
+
 import numpy as np
 
 from crftag.kernels.arrays import Floats
-from crftag.optimise.cg import conjugate_gradient
-from crftag.optimise.lbfgs import lbfgs
+from crftag.optimise.search import Minimiser, Steps, Task
 from crftag.parallel.workers import Workers
 from crftag.training.objective import Objective
 from crftag.training.options import Options
-from crftag.training.problem import Problem, Steps, uses_of
+from crftag.training.problem import Problem
+
+_EXTRA_USES = 3  # Added to each feature's uses, so that the rarest are not given wild steps.
+_BIAS_USES_PER_COUNT = 3  # A bias is also used where its transition is likely but wrong.
+_TOKENS_PER_BIAS_USE = 30  # The same, for a transition that the data lacks.
+_PRIOR_SHARE = 0.25  # Of a weight's precision. Only a strong prior overrules the uses.
 
 
-def _scale(problem: Problem) -> Floats:
-    """A guess at each weight's inverse curvature: those that the data uses often are stiffer.
-
-    All of a feature's weights get the same scale, and it is far milder than the true one. Features overlap so much
-    that a sharper scale stirs up directions in which only the prior has any slope.
-    """
-    model, (ids, values, *_) = problem.model, problem.tokens
-    n_features = len(model.features)
-    uses = np.bincount(ids + 1, np.square(values), n_features + 1)[1:] if len(values) else uses_of(ids, n_features)
-    others = 3 * problem.counts[len(model.sets) :] + len(problem.gold) / 30
-    stiffness = np.concatenate([np.repeat(uses + 3, np.diff(model.starts)), others], dtype=np.float32)
-    return np.reciprocal(np.cbrt(stiffness))
+def _uses(problem: Problem) -> Floats:
+    """How much the data uses each weight, which bounds the likelihood's curvature there."""
+    model = problem.model
+    features = np.repeat(problem.feature_uses() + _EXTRA_USES, np.diff(model.starts))
+    others = _BIAS_USES_PER_COUNT * problem.counts[len(model.sets) :] + problem.n_tokens / _TOKENS_PER_BIAS_USE
+    return np.concatenate([features, others], dtype=np.float32)
 
 
 def descend(objective: Objective, problem: Problem, options: Options, start: Floats) -> Steps:
-    """Minimise from `start`."""
-    scale = objective.space.vector(_scale(problem))
-    if options.algorithm == "cg":
-        return conjugate_gradient(objective, objective.space, start, scale)
-    return lbfgs(objective, objective.space, start, scale, options.l1)
+    """Minimise from `start`, with the minimiser of the chosen trainer."""
+    space = objective.space
+    uses = _uses(problem)
+    precision = objective.precision[: space.size]
+    # The cube root is far milder than the true curvature. Features overlap so much that a sharper scale stirs up
+    # directions in which only the prior has any slope.
+    scale = np.reciprocal(np.maximum(np.cbrt(uses), _PRIOR_SHARE * precision))
+    task = Task(
+        function=objective,
+        space=space,
+        scale=space.vector(scale),
+        curvature=space.vector(uses + precision),
+        tolerance=problem.tolerance(options),
+        l1=space.vector(options.l1 * problem.prior.l1_shares) if options.l1 else None,
+    )
+    assert options.trainer.minimiser is not None
+    minimise: Minimiser = resolve_name(options.trainer.minimiser)
+    return minimise(task, start)
 
 
 def batch_steps(problem: Problem, options: Options, workers: Workers) -> Steps:

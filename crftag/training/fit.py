@@ -1,94 +1,115 @@
-"""The one way in to training: pose the problem, run the chosen trainer and decide when to stop."""
+"""The one way in to training: set the problem up, run the chosen trainer and keep the weights to end with."""
 
 import time
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any
+from pkgutil import resolve_name
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from crftag.base.errors import OptionError
+from crftag.base.errors import CrftagWarning, OptionError
 from crftag.containers.corpus import Corpus
 from crftag.crf.model import Model
 from crftag.features.recipe import Recipe
 from crftag.kernels.arrays import Floats
-from crftag.optimise.stopping import converged
+from crftag.optimise.search import Steps
+from crftag.optimise.stopping import Run, Stop
 from crftag.parallel.workers import Workers
 from crftag.training import induction
-from crftag.training.batch import batch_steps
-from crftag.training.counts import hmm_steps, naive_bayes_steps
-from crftag.training.online import passes, perceptron_steps, sgd_steps
+from crftag.training.continuing import is_retraining, remembering, tokens_behind
 from crftag.training.options import Options
-from crftag.training.problem import Problem, Steps, make_problem, without_rare
-from crftag.training.progress import Listener, Progress, default_tolerance
+from crftag.training.precondition import Preconditioned
+from crftag.training.problem import Problem
+from crftag.training.progress import Listener, Progress
+from crftag.training.setup import counted, make_problem, without_rare
 
-TRAINERS: dict[str, Callable[[Problem, Options, Workers], Steps]] = {
-    "lbfgs": batch_steps,
-    "cg": batch_steps,
-    "sgd": sgd_steps,
-    "perceptron": perceptron_steps,
-    "hmm": hmm_steps,
-    "naive-bayes": naive_bayes_steps,
-}
+_PATIENCE = 20  # Iterations without a better held-out score. A long run waits for half as many as the best one took.
 
-Judge = Callable[[Model], float | None]
-"""Sees the model after each iteration, whose weights are valid during the call. It may return a held-out score."""
 
-_ITERATIONS = 1000
-_PATIENCE = 20
+class Hooks(NamedTuple):
+    """Who hears of each iteration. A model that a hook is shown is valid only during the call."""
+
+    progress: Listener | None = None
+    judge: Callable[[Model], float] | None = None  # Gives a held-out score. The model that scores best is kept.
+    watch: Callable[[Progress, Model], None] | None = None  # Not called in the rounds of feature induction.
+
+
+NO_HOOKS = Hooks()
 
 
 @dataclass(frozen=True)
 class Outcome:
-    """The weights that a run ended with, or those that did best on held-out data."""
+    """The model that a run ended with, or the one that did best on held-out data, and the iteration that gave it."""
 
-    weights: Floats
+    model: Model
     chosen: Progress
     history: list[Progress]
-    stop: str
+    stop: Stop
 
 
-def run(
-    steps: Steps, problem: Problem, options: Options, progress: Listener | None, judge: Judge | None = None
-) -> Outcome:
-    """Draw steps until one of the stopping rules is met."""
-    started, history, objectives = time.perf_counter(), list[Progress](), list[float]()
-    shape, stop, best, best_weights = problem.model, "converged", None, None
-    tolerance = options.tolerance
-    if tolerance is None:
-        tolerance = default_tolerance(
-            len(problem.gold), options.gaussian_variance, shape.topology.start_label is not None
-        )
-    for iteration, (objective, x) in enumerate(steps):
-        weights = x[: len(shape.weights)]
-        score = judge(replace(shape, weights=weights)) if judge and iteration else None
-        history.append(Progress(iteration, objective, time.perf_counter() - started, score))
-        objectives.append(objective)
-        if progress:
-            progress(history[-1])
+def follow(steps: Steps, model_at: Callable[[Floats], Model], iterations: int, hooks: Hooks = NO_HOOKS) -> Outcome:
+    """Draw steps until the trainer stops, `iterations` are done or the held-out score stops improving."""
+    started = time.perf_counter()
+    history: list[Progress] = []
+    best: Progress | None = None
+    run = Run(steps, iterations)
+    for iteration, (objective, x) in enumerate(run):
+        is_candidate = iteration > 0 or iterations == 0
+        score = hooks.judge(model_at(x)) if hooks.judge and is_candidate else None
+        step = Progress(iteration, objective, time.perf_counter() - started, score)
+        history.append(step)
+        if hooks.progress is not None:
+            hooks.progress(step)
+        if hooks.watch is not None:
+            hooks.watch(step, model_at(x))
         if score is not None and (best is None or score >= (best.dev_score or 0)):
-            best, best_weights = history[-1], weights.copy()
-        if options.uses("tolerance") and converged(objectives, tolerance):
-            break
+            best = step
+            best_x = x.copy()
         if best and iteration - best.iteration >= max(_PATIENCE, best.iteration // 2):
-            stop = "held-out score stopped improving"
-            break
-        if iteration >= (_ITERATIONS if options.iterations is None else options.iterations):
-            stop = "iteration limit"
-            break
-    return Outcome(weights.copy() if best_weights is None else best_weights, best or history[-1], history, stop)
+            return Outcome(model_at(best_x), best, history, Stop.HELD_OUT)
+    return Outcome(model_at(best_x if best else x.copy()), best or history[-1], history, run.stop)
 
 
-def _induced(
-    corpus: Corpus, recipe: Recipe, options: Options, workers: Workers, model: Model | None, progress: Listener | None
-) -> Model | None:
-    """A roughly trained model that holds the induced conjunctions."""
-    brief = replace(options, feature_induction=False, iterations=induction.ITERATIONS, l1=0.0)
-    for _ in range(induction.ROUNDS):
-        problem = make_problem(corpus, recipe, brief, workers, model)
-        outcome = run(batch_steps(problem, brief, workers), problem, brief, progress)
-        model = induction.induce(replace(problem.model, weights=outcome.weights), problem, options, workers)
+def _solve(problem: Problem, options: Options, workers: Workers, keep: Model | None, hooks: Hooks) -> Outcome:
+    """Run the chosen trainer, under a prior that holds on to what the model `keep` knew."""
+    variables = Preconditioned(problem, options)
+    problem = variables.problem
+    if options.centred_prior:
+        problem = replace(problem, prior=problem.prior._replace(centre=problem.model.weights))
+    elif keep is not None:
+        problem = replace(problem, prior=remembering(problem, keep))
+    steps = resolve_name(options.trainer.steps)(problem, options, workers)
+    return follow(steps, variables.model_at, problem.iterations(options), hooks)
+
+
+def _pruned(model: Model, options: Options) -> Model:
+    """Without the weights that the L1 penalty left at zero, and the features that have no weights."""
+    if options.l1:
+        return model.keeping(model.feature_weights != 0)
+    if options.min_count > 1:
+        return model.keeping(np.ones(len(model.sets), bool))
     return model
+
+
+def _origin(problem: Problem, options: Options, outcome: Outcome, keep: Model | None) -> dict[str, Any]:
+    """What a model records of its training."""
+    origin: dict[str, Any] = {
+        "options": options.in_force(),
+        "sequences": len(problem.tokens.sequence_starts) - 1,
+        "tokens": len(problem.gold),
+        "iterations": outcome.history[-1].iteration,
+        "objective": outcome.chosen.objective,
+        "stop": outcome.stop.value,
+    }
+    if options.trainer.online:
+        origin["options"]["iterations"] = problem.iterations(options)
+    if keep is not None:
+        origin["earlier_tokens"] = tokens_behind(keep)
+    if outcome.chosen.dev_score is not None:
+        origin |= {"dev_score": outcome.chosen.dev_score, "best_iteration": outcome.chosen.iteration}
+    return origin
 
 
 def fit(
@@ -97,32 +118,35 @@ def fit(
     options: Options,
     workers: Workers,
     init: Model | None = None,
-    progress: Listener | None = None,
-    judge: Judge | None = None,
+    hooks: Hooks = NO_HOOKS,
+    forget: bool = False,
 ) -> tuple[Model, list[Progress]]:
-    """A model of the corpus, and the history of its training. With `init`, the corpus's features extend its own."""
+    """A model of the corpus, and the history of its training.
+
+    With `init`, the corpus's features must extend that model's, and what it knew is kept. With `forget` as well, its
+    weights are only a place to start from, as in Mallet.
+    """
     if options.centred_prior and init is None:
-        raise OptionError("--centred-prior needs the old weights; give --init")
+        raise OptionError("`centred_prior` needs the old weights; give `init`")
+    corpus = counted(corpus)
+    keep = init
+    if init is not None and not options.centred_prior and (forget or is_retraining(corpus, init)):
+        keep = None
+    start = init
     if options.feature_induction:
         corpus = without_rare(corpus, options.min_count, init)  # Now, since an induced model lists every feature.
-        init = _induced(corpus, recipe, options, workers, init, progress)
-    problem = make_problem(corpus, recipe, options, workers, init)
-    if options.iterations is None and options.algorithm in ("sgd", "perceptron"):
-        options = replace(options, iterations=passes(problem))
-    outcome = run(TRAINERS[options.algorithm](problem, options, workers), problem, options, progress, judge)
-    model = replace(problem.model, weights=outcome.weights)
-    if options.l1:
-        model = model.keeping(model.feature_weights != 0)
-    elif options.min_count > 1:
-        model = model.keeping(np.ones(len(model.sets), bool))
-    origin: dict[str, Any] = {
-        "options": options.in_force(),
-        "sequences": len(problem.tokens.sequence_starts) - 1,
-        "tokens": len(problem.gold),
-        "iterations": outcome.history[-1].iteration,
-        "objective": outcome.chosen.objective,
-        "stop": outcome.stop,
-    }
-    if outcome.chosen.dev_score is not None:
-        origin |= {"dev_score": outcome.chosen.dev_score, "best_iteration": outcome.chosen.iteration}
-    return replace(model, origin=origin), outcome.history
+        brief = replace(options, iterations=induction.ITERATIONS, l1=0.0)
+        for _ in range(induction.ROUNDS):
+            problem = make_problem(corpus, recipe, brief, workers, start)
+            rough = _solve(problem, brief, workers, keep, Hooks(hooks.progress)).model
+            start = induction.induce(rough, problem, options, workers)
+            if keep is not None:
+                start = replace(start, weights=problem.model.weights)  # The prior is centred where training starts.
+    problem = make_problem(corpus, recipe, options, workers, start)
+    outcome = _solve(problem, options, workers, keep, hooks)
+    if outcome.stop is Stop.STALLED:
+        cause = "training stalled short of the optimum, so the model may be poor"
+        remedy = "if one feature's values span many powers of ten, use their logarithms"
+        warnings.warn(f"{cause}; {remedy}", CrftagWarning, stacklevel=1)
+    model = _pruned(outcome.model, options)
+    return replace(model, origin=_origin(problem, options, outcome, keep)), outcome.history

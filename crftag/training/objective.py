@@ -14,36 +14,44 @@ from crftag.training.shards import Shard, divide
 
 
 class Objective:
-    """A function for the optimisers, over a problem's `model.weights`.
+    """A function for the optimisers, over a problem's `model.weights`. It leaves each weight's L1 penalty to them.
 
     With `generative` it is minus the log of the sum over allowed paths, and its gradient minus their expected counts.
     """
 
     def __init__(self, problem: Problem, options: Options, workers: Workers, generative: bool = False) -> None:
-        model, self._learnt, self._generative = problem.model, problem.learnt, generative
-        self.space, self._workers = Space(len(model.weights), workers), workers
-        self._plan = TransitionLayout(model.topology, model.sets)
+        model = problem.model
+        self.space = Space(len(model.weights), workers)
+        self._workers = workers
+        self._generative = generative
+        self._learnt = problem.learnt
+        self._prior = prior = problem.prior
+        self._l1 = options.l1
+        self._centre = np.zeros(0, np.float32) if prior.centre is None else self.space.vector(prior.centre)
+        self.set_variance(options.gaussian_variance)
         self._biases = slice(len(model.sets), len(model.sets) + model.topology.n_sets)
-        chain = self._plan.chain(model.biases, model.final)
-        self._shards = workers.keep(Shard, divide(problem, workers.most_parts), chain, model.starts, self._plan.columns)
+        self._layout = layout = TransitionLayout(model.topology, model.sets)
+        chain = layout.chain(model.biases, model.final)
+        self._shards = workers.keep(Shard, divide(problem, workers.most_parts), chain, model.starts, layout.columns)
         self._numbers = workers.call(Shard.weight_numbers, self._shards)
-        self._centre = self.space.vector(model.weights) if options.centred_prior else np.zeros(0, np.float32)
-        self._precision = self.space.vector(1 / options.gaussian_variance)
 
     def set_variance(self, variance: float) -> None:
         """Change the prior, keeping the compiled data."""
-        self._precision = self.space.vector(1 / variance)
+        self.precision = self.space.vector(self._prior.stiffness / variance)
 
     def __call__(self, x: Floats, gradient: Floats) -> float:
-        chain = self._plan.chain(x[self._biases], x[self._biases.stop : self.space.size])
+        chain = self._layout.chain(x[self._biases], x[self._biases.stop : self.space.size])
         shares = self._workers.call(Shard.gradient, self._shards, chain, x, self._generative)
         counts = np.sum([share.counts for share in shares], axis=0)
-        gradient[self._biases.start : self.space.size] = self._plan.gradient(counts) * self._learnt
+        gradient[self._biases.start : self.space.size] = self._layout.gradient(counts) * self._learnt
 
-        def add_up(sums: Doubles, first: int, stop: int) -> None:
+        def add_shares_and_prior(sums: Doubles, first: int, stop: int) -> None:
             gradient[first * PIECE : min(stop * PIECE, self._biases.start)] = 0
             for numbers, share in zip(self._numbers, shares):
                 add_at(gradient, numbers, share.gradient, first * PIECE, stop * PIECE)
-            add_prior(x, self._centre, self._precision, gradient, sums, first, stop)
+            add_prior(x, self._centre, self.precision, gradient, sums, first, stop)
 
-        return float(self.space.sums(1, add_up)[0] + sum(share.loss for share in shares))
+        penalty = float(self.space.sums(1, add_shares_and_prior)[0])
+        if self._l1 and self._prior.mixed_l1:
+            penalty += self._prior.mixed_l1(x, gradient, self._l1)
+        return penalty + sum(share.loss for share in shares)

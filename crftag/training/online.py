@@ -11,30 +11,22 @@ import numpy as np
 
 from crftag.crf.decoder import shortlist
 from crftag.crf.transition_layout import TransitionLayout
-from crftag.kernels.arrays import Floats, Longs, aligned
+from crftag.kernels.arrays import LANES, Flags, Floats, Longs, UInts, aligned
 from crftag.kernels.crf.decode import Batch
-from crftag.kernels.crf.online import Learner, correct_mistakes, follow_gradients, shrink, step_all
+from crftag.kernels.crf.online import Learner, Visits, correct_mistakes, follow_gradients, shrink, step_all
+from crftag.optimise.search import Steps
+from crftag.optimise.stopping import Stop
 from crftag.parallel.workers import Workers
 from crftag.training.options import Options
-from crftag.training.problem import Problem, Steps
+from crftag.training.problem import Problem
 from crftag.training.shards import Shard, divide
 
 _RUN = 64  # The most sequences between changes to the transitions.
+_FEWEST_RUNS = 32  # In a pass, so that the transitions keep up on little data.
 _SHRINKS = 8  # Steps of the prior in each pass.
 _RATE = 0.3
+_FIRST_SQUARES = 0.1  # Keeps AdaGrad from taking a full step down a weight's first slope, however slight.
 _MARGIN = 0.5  # By how many updates the perceptron wants each gold label to win.
-
-
-def passes(problem: Problem) -> int:
-    """How often an online trainer visits the data unless it is told: fewer times for more data."""
-    return min(max(round(2e6 / len(problem.gold)), 5), 100)
-
-
-def _learner(rate: float, adaptive: bool, weights: Floats, free: Any) -> Learner:
-    learner = Learner(rate, adaptive, weights, *(aligned(len(weights)) for _ in range(3)))
-    learner.squares[:] = np.inf
-    learner.squares[free] = 0.1 if adaptive else 1
-    return learner
 
 
 class _Online:
@@ -42,32 +34,65 @@ class _Online:
 
     def __init__(self, problem: Problem, options: Options, rate: float, adaptive: bool) -> None:
         self._model = model = problem.model
-        self._plan, self._random = TransitionLayout(model.topology, model.sets), np.random.default_rng(options.seed)
-        (part,) = divide(problem, 1)
-        chain = self._plan.chain(model.biases, model.final)
+        self._prior = problem.prior
+        self._rate = rate
+        self._adaptive = adaptive
+        self._random = np.random.default_rng(options.seed)
+        self._layout = TransitionLayout(model.topology, model.sets)
+        chain = self._layout.chain(model.biases, model.final)
         self._like = None if adaptive else chain  # The perceptron needs only best paths.
-        self.shard = shard = Shard(part, chain, model.starts, self._plan.columns)
-        self._features = _learner(rate, adaptive, aligned(shard.size), shard.cells)
-        self._features.weights[shard.cells] = model.weights[shard.numbers]
-        self._rest = _learner(rate, adaptive, model.weights[len(model.sets) :].copy(), problem.learnt)
-        self._visits = np.zeros(shard.size // 8 + 2, np.int64)
+        (part,) = divide(problem, 1)
+        self.shard = shard = Shard(part, chain, model.starts, self._layout.columns)
+        self._features = self._learner(shard.size, shard.cells, shard.numbers)
+        others = np.arange(len(model.sets), len(model.weights), dtype=np.uint32)
+        self._rest = self._learner(len(others), problem.learnt, others[problem.learnt])
+        self._rest.weights[:] = model.weights[others]
+        self._visits = Visits(np.zeros(shard.size // LANES + 1, np.int64), np.zeros(1, np.int64))
         self._time = 0.0
 
-    def batch(self, rest: Floats) -> Batch:
+    def _learner(self, size: int, cells: UInts | Flags, numbers: UInts) -> Learner:
+        """A learner of `size` lanes, of which only `cells` move. They hold the model's weights `numbers`."""
+
+        def placed(values: Floats | float, elsewhere: float = 0.0) -> Floats:
+            lanes = aligned(size)
+            if elsewhere:
+                lanes[:] = elsewhere
+            lanes[cells] = values[numbers] if isinstance(values, np.ndarray) else values
+            return lanes
+
+        stiffness, centre = self._prior.stiffness, self._prior.centre
+        squares: Floats | float = _FIRST_SQUARES if self._adaptive else 1.0
+        if centre is not None:  # A weight that is held firmly to an old value takes short steps.
+            squares = squares * np.maximum(stiffness, np.float32(1)) ** 2
+        is_plain = centre is None and not isinstance(stiffness, np.ndarray)
+        return Learner(
+            rate=self._rate,
+            adaptive=self._adaptive,
+            weights=placed(self._model.weights),
+            gradient=aligned(size),
+            squares=placed(squares, elsewhere=np.inf),
+            lags=aligned(size),
+            stiffness=aligned(0) if is_plain else placed(stiffness),
+            centre=aligned(0) if is_plain else placed(0.0 if centre is None else centre),
+        )
+
+    def _batch(self, rest: Floats) -> Batch:
         n_sets = self._model.topology.n_sets
-        return self.shard.batch(self._plan.chain(rest[:n_sets], rest[n_sets:], self._like), self._features.weights)
+        return self.shard.batch(self._layout.chain(rest[:n_sets], rest[n_sets:], self._like), self._features.weights)
 
     def sweep(self, steps: Callable[..., float], precision: float, *extra: Any) -> float:
         """Visit every sequence once, in a fresh random order, and return the sum of what `steps` returns."""
         order: Longs = self._random.permutation(len(self.shard.sequence_starts) - 1)
-        runs = np.array_split(order, min(len(order), max(len(order) // _RUN, 32)))
-        total, unshrunk = 0.0, 0
+        runs = np.array_split(order, min(len(order), max(len(order) // _RUN, _FEWEST_RUNS)))
+        total = 0.0
+        unshrunk = 0  # Sequences since the prior's last step.
         for number, run in enumerate(runs, 1):
-            batch = self.batch(self._rest.weights)
+            batch = self._batch(self._rest.weights)
             batch.work.counts[:] = 0
-            total += steps(batch, run, self.shard.gold, self._features, self._visits, self._time, *extra)
-            self._time, unshrunk = self._time + len(run), unshrunk + len(run)
-            self._rest.gradient[:] = self._plan.gradient(batch.work.counts)
+            total += steps(batch, run, self.shard.targets, self._features, self._visits, self._time, *extra)
+            self._time += len(run)
+            unshrunk += len(run)
+            self._rest.gradient[:] = self._layout.gradient(batch.work.counts)
             step_all(self._rest, self._time - 1)
             if precision and (unshrunk * _SHRINKS >= len(order) or number == len(runs)):
                 for learner in (self._features, self._rest):
@@ -76,44 +101,58 @@ class _Online:
         return total
 
     def mean(self) -> Floats:
-        """The model's weights, averaged since the start or since `forget`."""
+        """The model's weights, averaged since the start or since `restart_mean`."""
         features, rest = (learner.weights - learner.lags / self._time for learner in (self._features, self._rest))
         weights = np.concatenate([self._model.feature_weights, rest])
         weights[self.shard.numbers] = features[self.shard.cells]
         return weights
 
-    def objective(self, weights: Floats, precision: float, loss: float | None = None) -> float:
-        """The prior's penalty plus `loss`, or plus the exact loss."""
-        if loss is None:
-            loss = self.shard.gradient(self.batch(weights[len(self._model.sets) :]).chain, weights).loss
-        return loss + precision * float(np.square(weights).sum(dtype=np.float64)) / 2
+    def restart_mean(self) -> None:
+        self._features.lags[:] = 0
+        self._rest.lags[:] = 0
+        self._time = 0.0
 
-    def forget(self) -> None:
-        self._features.lags[:], self._rest.lags[:], self._time = 0, 0, 0.0
+    def loss(self, weights: Floats) -> float:
+        return self.shard.gradient(self._batch(weights[len(self._model.sets) :]).chain, weights).loss
+
+    def penalty(self, weights: Floats, precision: float) -> float:
+        offsets = weights if self._prior.centre is None else weights - self._prior.centre
+        return precision * float((self._prior.stiffness * np.square(offsets)).sum(dtype=np.float64)) / 2
 
 
 def sgd_steps(problem: Problem, options: Options, _: Workers) -> Steps:
-    """AdaGrad. A pass reports the losses that it met on the way, except the last, whose objective is exact."""
-    online, precision = _Online(problem, options, _RATE, adaptive=True), 1 / options.gaussian_variance
-    yield online.objective(problem.model.weights, precision), problem.model.weights
-    for remaining in reversed(range(options.iterations or 0)):
-        online.forget()
-        loss, weights = online.sweep(follow_gradients, precision), online.mean()
-        yield online.objective(weights, precision, loss if remaining else None), weights
+    """AdaGrad (Duchi, Hazan and Singer 2011).
+
+    A pass reports the losses that it met on the way, except the last, whose objective is exact.
+    """
+    online = _Online(problem, options, _RATE, adaptive=True)
+    precision = 1 / options.gaussian_variance
+    weights = problem.model.weights
+    yield online.loss(weights) + online.penalty(weights, precision), weights
+    for remaining in reversed(range(problem.iterations(options))):
+        online.restart_mean()
+        met = online.sweep(follow_gradients, precision)
+        weights = online.mean()
+        loss = met if remaining else online.loss(weights)
+        yield loss + online.penalty(weights, precision), weights
+    return Stop.LIMIT
 
 
 def perceptron_steps(problem: Problem, options: Options, _: Workers) -> Steps:
-    """The objective is the number of tokens that a pass did not get right by the margin."""
-    tokens = problem.tokens
-    strength = float(np.square(tokens.values).sum() if len(tokens.values) else len(tokens.ids)) / len(problem.gold)
+    """The averaged perceptron (Collins 2002). Its objective counts the tokens that a pass missed by the margin."""
+    # How much an update of 1 would move the score of a typical token.
+    strength = float(problem.feature_uses().sum()) / problem.n_tokens
     online = _Online(problem, options, 1 / (_MARGIN * max(strength, 1)), adaptive=False)
+    # The masks rule nothing out, but give the gold label a handicap of 1, so that it has to win by that much.
     rows = online.shard.masks.rows.reshape(len(problem.allowed) + 1, -1)
-    rows[1:, : len(problem.model.labels)] = np.where(problem.allowed, -1, 0)  # A handicap for the gold label.
-    best = shortlist(1)
-    path = np.empty((1, np.diff(tokens.sequence_starts).max()), np.int32)
-    yield len(problem.gold), problem.model.weights
+    rows[1:, : len(problem.model.labels)] = np.where(problem.allowed, -1, 0)
+    scratch = shortlist(1)
+    path = np.empty((1, np.diff(problem.tokens.sequence_starts).max()), np.int32)
+    yield problem.n_tokens, problem.model.weights
     while True:
-        mistakes = online.sweep(correct_mistakes, 0.0, best, path)
+        if problem.prior.centre is not None:
+            online.restart_mean()  # A mean since the start would be mostly the old model, with the lessons unlearnt.
+        mistakes = online.sweep(correct_mistakes, 0.0, scratch, path)
         yield mistakes, online.mean()
         if not mistakes:
-            return
+            return Stop.CONVERGED

@@ -1,12 +1,10 @@
 """From files or lists to a trained model."""
 
-from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from crftag.base.errors import OptionError
-from crftag.base.files import StrPath
 from crftag.containers.alphabet import Alphabet
 from crftag.containers.corpus import Corpus
 from crftag.crf.model import Model
@@ -14,8 +12,8 @@ from crftag.features.recipe import Recipe
 from crftag.parallel.workers import Workers
 from crftag.reading.labelled import CorpusReader, Data
 from crftag.reading.settings import FEATURE_SETTINGS, LAYOUT_SETTINGS, make_recipe, reading_as
-from crftag.training.fit import fit
-from crftag.training.options import ITERATIVE, Options, flag
+from crftag.training.fit import Hooks, fit
+from crftag.training.options import Options
 from crftag.training.progress import Listener, Progress
 
 
@@ -23,10 +21,10 @@ class Training:
     """Checked settings, which read data and fit models to it. `settings` are those of `Options` and `make_recipe`."""
 
     def __init__(self, workers: Workers, init: Model | None = None, encoding: str = "utf-8", **settings: Any) -> None:
-        layout, features = (
-            {name: settings.pop(name, None) for name in names} for names in (LAYOUT_SETTINGS, FEATURE_SETTINGS)
-        )
-        self._workers, self._init, self._encoding = workers, init, encoding
+        layout = {name: settings.pop(name, None) for name in LAYOUT_SETTINGS}
+        features = {name: settings.pop(name, None) for name in FEATURE_SETTINGS}
+        self._workers = workers
+        self._init = init
         self.options = Options.of(**settings)
         if init is None:
             recipe = make_recipe(default_label=self.options.default_label, encoding=encoding, **layout, **features)
@@ -37,41 +35,46 @@ class Training:
         self.reader = CorpusReader(recipe, Alphabet() if init is None else init.features.copy(), encoding, workers)
 
     def _for_algorithm(self, recipe: Recipe) -> Recipe:
-        if self.options.algorithm == "naive-bayes":
-            return replace(recipe, count_repeats=True)
-        if self.options.algorithm != "hmm":
-            return recipe
-        if recipe.template:
-            raise OptionError("--algorithm hmm reads only the token; leave out --features, --template and --lexicon")
-        return replace(recipe, first_field_only=True)
+        if self.options.trainer.documents:
+            recipe = replace(recipe, count_repeats=True)
+        if self.options.trainer.words_only:
+            if recipe.template:
+                cause = f'`algorithm="{self.options.algorithm}"` reads only the token'
+                raise OptionError(f"{cause}; leave out `features`, `template` and `lexicon`")
+            recipe = replace(recipe, first_field_only=True)
+        return recipe
 
     def _check_continuing(self, init: Model, features: dict[str, Any]) -> None:
-        options, topology = self.options, init.topology
-        if options.algorithm not in ITERATIVE:
-            raise OptionError(f"--init does not apply to --algorithm {options.algorithm}, which starts from counts")
-        fixed = features | {
-            "orders": options.orders and (options.orders != topology.orders or topology.start_label is None),
-            "default_label": options.default_label not in (Options.default_label, init.recipe.default_label),
-        }
-        for name in filter(fixed.get, fixed):
-            raise OptionError(f"--init keeps the old model's features and shape; leave out {flag(name)}")
+        options = self.options
+        options.require("init")
+        changed = [name for name, value in features.items() if value]
+        if options.orders and not (init.topology.is_mallet and options.orders == init.topology.orders):
+            changed.append("orders")
+        if options.default_label not in (Options.default_label, init.recipe.default_label):
+            changed.append("default_label")
+        if changed:
+            raise OptionError(f"`init` keeps the old model's features and shape; leave out `{changed[0]}`")
         self.options = replace(options, default_label=init.recipe.default_label)
 
-    def read(self, data: Data, unlabelled: StrPath | Iterable[StrPath] | None = None) -> Corpus:
+    def read(self, data: Data, unlabelled: Any = None) -> Corpus:
         """The training data. Its features are added to those of the model to be."""
-        if unlabelled and self.options.algorithm != "hmm":
-            raise OptionError("--unlabelled is for --algorithm hmm; the other trainers learn nothing from it")
+        if unlabelled is not None:
+            self.options.require("unlabelled")
         return self.reader.read_training(data, unlabelled)
 
     def fit(
         self, corpus: Corpus, dev: Data | None = None, progress: Listener | None = None, **changes: Any
     ) -> tuple[Model, list[Progress]]:
         """A model and its history. With `dev`, the weights that score best there. `changes` override the options."""
-        recipe, options, judge = self.reader.recipe, replace(self.options, **changes), None
-        if dev:
-            if not options.uses("iterations"):
-                raise OptionError(f"--dev does not apply to --algorithm {options.algorithm}; use 'crftag eval'")
+        if progress is not None and not callable(progress):
+            raise OptionError(f"`progress` must be a function that takes a Progress, such as print, not {progress!r}")
+        options = replace(self.options, **changes)
+        judge = None
+        if dev is not None:
             from crftag.training.heldout import held_out_score
 
+            options.require("dev")
+            if isinstance(dev, (str, list, tuple)) and not dev:
+                raise OptionError("`dev` is empty; give labelled data, or leave it out")
             judge = partial(held_out_score, self.reader.read_held_out(dev), self._workers)
-        return fit(corpus, recipe, options, self._workers, self._init, progress, judge)
+        return fit(corpus, self.reader.recipe, options, self._workers, self._init, Hooks(progress, judge))

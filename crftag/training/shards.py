@@ -12,11 +12,13 @@ from crftag.crf.weight_layout import make_design, place_weights
 from crftag.kernels.arrays import Doubles, Floats, Ints, Longs, UInts, aligned
 from crftag.kernels.crf.chain import Chain, Masks
 from crftag.kernels.crf.decode import Batch
-from crftag.kernels.crf.gradient import shard_gradient
+from crftag.kernels.crf.gradient import Targets, shard_gradient
 from crftag.kernels.crf.scores import Tokens
 from crftag.training.problem import Problem, uses_of
 
-_SMALLEST, _LARGEST, _ROUND = 4096, 65536, 8
+_FEWEST_TOKENS = 4096  # A smaller shard spends more on copying weights than a second thread saves.
+_MOST_TOKENS = 65536  # Keeps a shard's weights near the cache.
+_ROUND = 8  # Shards come in multiples of this, or in powers of two below it, which suit the usual numbers of cores.
 _scratch = threading.local()
 
 
@@ -24,7 +26,7 @@ class Part(NamedTuple):
     """Some sequences and their labels."""
 
     tokens: Tokens
-    gold: Ints
+    targets: Targets
     masks: Masks
 
 
@@ -40,19 +42,22 @@ def divide(problem: Problem, most: int | None = None) -> list[Part]:
     """Parts that depend on the data alone, so that sums over them round the same for any number of threads."""
     starts = problem.tokens.sequence_starts
     n_tokens = int(starts[-1])
-    count = min(1 << (n_tokens // _SMALLEST // 2).bit_length(), _ROUND) * (n_tokens // _LARGEST // _ROUND + 1)
+    per_round = min(1 << (n_tokens // _FEWEST_TOKENS // 2).bit_length(), _ROUND)
+    count = per_round * (n_tokens // _MOST_TOKENS // _ROUND + 1)
     parts = []
     for first, stop in even_ranges(starts, min(count, most or count)):
-        tokens = slice(starts[first], starts[stop])
-        masks = make_masks(problem.allowed, problem.choices[tokens])
-        parts.append(Part(sequence_range(problem.tokens, first, stop), problem.gold[tokens], masks))
+        span = slice(starts[first], starts[stop])
+        tokens = sequence_range(problem.tokens, first, stop)
+        masks = make_masks(problem.allowed, problem.choices[span])
+        parts.append(Part(tokens, Targets(problem.gold[span], problem.copies[first:stop]), masks))
     return parts
 
 
 def _buffers(size: int) -> tuple[Floats, Floats]:
     """Two buffers that the calling thread reuses from shard to shard, so that they stay in its cache."""
     if len(getattr(_scratch, "weights", ())) <= size:
-        _scratch.weights, _scratch.gradient = aligned(size + 1), aligned(size + 1)
+        _scratch.weights = aligned(size + 1)
+        _scratch.gradient = aligned(size + 1)
     return _scratch.weights[:size], _scratch.gradient[:size]
 
 
@@ -60,10 +65,11 @@ class Shard:
     """A part with a compact copy of just the weights that it uses."""
 
     def __init__(self, part: Part, chain: Chain, starts: Longs, columns: Ints) -> None:
-        tokens, self.gold, self.masks = part
+        tokens, self.targets, self.masks = part
         placement = place_weights(starts, columns, chain.n_columns, uses_of(tokens.ids, len(starts) - 1))
         self.numbers: UInts = placement.numbers
-        self.cells, self.size = placement.cells, placement.size
+        self.cells = placement.cells
+        self.size = placement.size
         self.sequence_starts = tokens.sequence_starts
         self._work = make_scratch(chain, int(np.diff(tokens.sequence_starts).max()))
         self._design = make_design(placement.layout, tokens)
@@ -79,5 +85,7 @@ class Shard:
         buffer, scratch = _buffers(self.size)
         self._work.counts[:] = 0
         batch = self.batch(chain, buffer)
-        loss = shard_gradient(batch, self.gold, generative, self.numbers, self.cells, weights, scratch, self._gradient)
+        loss = shard_gradient(
+            batch, self.targets, generative, self.numbers, self.cells, weights, scratch, self._gradient
+        )
         return ShardGradient(loss, self._gradient, self._work.counts)

@@ -7,13 +7,12 @@ import numpy as np
 
 from crftag.base import limits
 from crftag.base.errors import LimitError
-from crftag.containers.corpus import small_parts
-from crftag.crf.decoder import Decoder
+from crftag.crf.decoder import Decoder, Lattices
 from crftag.crf.model import Model
 from crftag.crf.topology import Topology
 from crftag.kernels.arrays import Flags, Floats, Ints, Longs, offsets_of
 from crftag.kernels.crf.scores import Tokens
-from crftag.kernels.crf.support import pair_up
+from crftag.kernels.crf.support import Uses, pair_up
 from crftag.parallel.workers import Workers
 
 BYTES_PER_WEIGHT = 100
@@ -33,24 +32,26 @@ class Pairs(NamedTuple):
 
 
 def require_room(n_weights: int) -> None:
-    remedy = "use --weights sparse, --min-count 2 or lower --orders"
+    remedy = 'use `weights="sparse"`, `min_count=2` or lower `orders`'
     if n_weights > limits.WEIGHTS:
         raise LimitError(f"the model would have {n_weights:,} weights, and the limit is {limits.WEIGHTS:,}; {remedy}")
     limits.require_memory(BYTES_PER_WEIGHT * n_weights, f"training {n_weights:,} weights", remedy)
 
 
-def pairs_used(tokens: Tokens, n_features: int, topology: Topology, users: Longs, transitions: Ints) -> Pairs:
-    """The pairs that arise when token `users[k]` takes the transition `transitions[k]`."""
+def pairs_used(model: Model, tokens: Tokens, copies: Floats, users: Longs, transitions: Ints) -> Pairs:
+    """The pairs that arise when token `users[k]` takes `transitions[k]`. Token t counts `copies[t]` times."""
+    topology = model.topology
     sets = topology.feature_sets[:, transitions].ravel()
     order = np.argsort(sets.astype(np.min_scalar_type(topology.n_sets)), kind="stable")
-    users, sets = np.tile(users, len(topology.orders))[order], sets[order]
-    sizes, latest = np.zeros(n_features, np.int64), np.full(n_features, -1, np.int32)
-    pair_up(tokens, users, sets, latest, sizes, sets[:0], np.zeros(0, np.float32))
+    uses = Uses(np.tile(users, len(topology.orders))[order], sets[order], copies)
+    sizes = np.zeros(len(model.features), np.int64)
+    latest = np.full(len(model.features), -1, np.int32)
+    pair_up(tokens, uses, latest, sizes, sets[:0], np.zeros(0, np.float32))  # Only to count them.
     starts = offsets_of(sizes)
     require_room(int(starts[-1]))
     pairs = Pairs(starts, np.empty(starts[-1], np.int32), np.zeros(starts[-1], np.float32))
     latest[:] = -1
-    pair_up(tokens, users, sets, latest, starts[:-1].copy(), pairs.sets, pairs.counts)
+    pair_up(tokens, uses, latest, starts[:-1].copy(), pairs.sets, pairs.counts)
     return pairs
 
 
@@ -64,25 +65,26 @@ def all_pairs(topology: Topology, features: Flags) -> Pairs:
 
 def likely_pairs(model: Model, tokens: Tokens, workers: Workers) -> Pairs:
     """The pairs on transitions that are likely under the model's weights: what Mallet's `some-dense` adds."""
-    decoder = Decoder(model, per_transition=True)
-    likely = np.concatenate(workers.map(lambda part: decoder.lattices(part).likely_transitions(), small_parts(tokens)))
+    likely = np.concatenate(Decoder(model, per_transition=True).over(tokens, workers, Lattices.likely_transitions))
     users, _ = np.nonzero(likely >= 0)
-    pairs = pairs_used(tokens, len(model.features), model.topology, users, likely[likely >= 0])
-    return pairs._replace(counts=np.zeros_like(pairs.counts))
+    uncounted = np.zeros(len(likely), np.float32)
+    return pairs_used(model, tokens, uncounted, users, likely[likely >= 0])
 
 
 def widened(model: Model, additions: list[Pairs]) -> tuple[Model, Floats]:
     """The model with a zero weight for each new pair, and the summed `counts` of each of its feature weights."""
     old = Pairs(model.starts, model.sets, np.zeros(len(model.sets), np.float32))
     parts = [pairs for pairs in [old, *additions] if len(pairs.sets)] or [old]
-    merged = parts[0]
-    values = model.feature_weights if merged is old else np.zeros(len(merged.sets), np.float32)
-    if len(parts) > 1:
+    if len(parts) == 1:
+        merged = parts[0]
+        values = model.feature_weights if merged is old else np.zeros(len(merged.sets), np.float32)
+    else:
         n_sets = model.topology.n_sets
         keys, places = np.unique(np.concatenate([pairs.keys(n_sets) for pairs in parts]), return_inverse=True)
         counts = np.bincount(places, np.concatenate([pairs.counts for pairs in parts])).astype(np.float32)
         starts = offsets_of(np.bincount(keys // n_sets, minlength=len(model.features)))
-        merged, values = Pairs(starts, (keys % n_sets).astype(np.int32), counts), np.zeros(len(keys), np.float32)
+        merged = Pairs(starts, (keys % n_sets).astype(np.int32), counts)
+        values = np.zeros(len(keys), np.float32)
         values[places[: len(model.sets)]] = model.feature_weights
     weights = np.concatenate([values, model.biases, model.final])
     return replace(model, starts=merged.starts, sets=merged.sets, weights=weights), merged.counts
@@ -90,8 +92,9 @@ def widened(model: Model, additions: list[Pairs]) -> tuple[Model, Floats]:
 
 def as_templates_say(model: Model, counts: Floats) -> tuple[Model, Floats]:
     """Keep the features of B rules to label pairs, and those of U rules to labels. Those of * rules have both."""
-    names, owners = model.features.strings, model.owners
-    kinds = names.data[names.starts][owners]
+    names = model.features.strings
+    owners = model.owners
+    kinds = names.data[names.starts][owners]  # The first letter of the rule that made the feature.
     kept = (kinds == ord("*")) | (np.isin(kinds, list(b"Bb")) == (model.sets >= len(model.labels)))
     starts = offsets_of(np.bincount(owners[kept], minlength=len(model.features)))
     weights = np.concatenate([model.feature_weights[kept], model.biases, model.final])

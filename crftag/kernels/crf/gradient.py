@@ -1,5 +1,7 @@
 """The negative log-likelihood of a run of sequences, and its gradient."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from crftag.kernels.arrays import Floats, Ints, UInts
@@ -10,29 +12,73 @@ from crftag.kernels.crf.scores import spread
 from crftag.kernels.jit.decorators import inline, kernel
 
 
-@inline
-def sequence_gradient(batch: Batch, s: int, gold: Ints, generative: int, gradient: Floats) -> float:
-    """Add sequence s's gradient to `gradient` and `batch.work.counts`, and return its loss.
+class Targets(NamedTuple):
+    """What a batch's sequences should be labelled, and how much each matters."""
 
-    The loss is log Z less the gold path's score. Where `gold` starts with -1 the labels are partial, and that score
-    becomes log Z under the masks. A `generative` model is normalised already, so its loss is minus that alone.
-    """
-    chain, work, first = batch.chain, batch.work, batch.sequence_starts[s]
-    partial, loss = gold[first] < 0 or generative > 0, 0.0
-    for masked in range(generative, 1 + partial):
-        n, sign = score_sequence(batch, s, masked > 0), 1.0 - 2 * masked
-        loss += sign * forward_backward(chain, work, n, sign)
-        if not partial:
-            loss -= add_path(chain, work, n, gold, first, -1.0)
-        set_residuals(chain, work, n)
-        spread(batch.design, work.residuals, first, first + n, sign, gradient)
-    return loss
+    gold: Ints  # [token]; -1 throughout a sequence whose labels are partial, and so are in the masks.
+    copies: Floats  # [sequence]: how many times it counts.
+
+
+@inline
+def _scale(values: Floats, count: int, factor: float) -> None:
+    for k in range(np.uint64(count)):
+        values[k] *= np.float32(factor)
+
+
+@kernel
+def _expect(batch: Batch, s: int, masked: bool, amount: float) -> float:
+    """Set the marginals to `amount` times sequence s's, add as much to the counts, and return log Z."""
+    chain, work = batch.chain, batch.work
+    n = score_sequence(batch, s, masked)
+    log_z = forward_backward(chain, work, n, amount)
+    if amount != 1:
+        _scale(work.marginals, n * chain.width, amount)
+        _scale(work.edge_marginals, n * chain.edge_step, amount)
+    return log_z
+
+
+@inline
+def spread_marginals(batch: Batch, s: int, gradient: Floats) -> None:
+    """Add what the marginals hold for sequence s to the gradient of the feature weights that it uses."""
+    first, stop = batch.sequence_starts[s], batch.sequence_starts[s + 1]
+    set_residuals(batch.chain, batch.work, stop - first)
+    spread(batch.design, batch.work.residuals, first, stop, 1.0, gradient)
+
+
+@inline
+def _add_log_z(batch: Batch, s: int, masked: bool, amount: float, gradient: Floats) -> float:
+    """Return `amount` times sequence s's log Z, and add the gradient of that."""
+    log_z = _expect(batch, s, masked, amount)
+    spread_marginals(batch, s, gradient)
+    return amount * log_z
+
+
+@inline
+def sequence_gradient(batch: Batch, s: int, targets: Targets, generative: int, gradient: Floats) -> float:
+    """Add sequence s's gradient to `gradient` and `batch.work.counts`, and return its loss."""
+    first, stop = batch.sequence_starts[s], batch.sequence_starts[s + 1]
+    copies = np.float64(targets.copies[s])
+
+    # A generative model's Z is 1, so its loss is minus the log of the sum over the paths that fit the labels.
+    if generative:
+        return _add_log_z(batch, s, True, -copies, gradient)
+
+    # With partial labels, the loss is log Z less the log of that sum.
+    if targets.gold[first] < 0:
+        every_path = _add_log_z(batch, s, False, copies, gradient)
+        return every_path + _add_log_z(batch, s, True, -copies, gradient)
+
+    # With every label known, it is log Z less the gold path's score. The two share one pass over the features.
+    log_z = _expect(batch, s, False, copies)
+    gold_score = add_path(batch.chain, batch.work, stop - first, targets.gold, first, -copies)
+    spread_marginals(batch, s, gradient)
+    return copies * (log_z - gold_score)
 
 
 @kernel
 def shard_gradient(
     batch: Batch,
-    gold: Ints,
+    targets: Targets,
     generative: int,
     numbers: UInts,
     cells: UInts,
@@ -50,7 +96,7 @@ def shard_gradient(
         batch.weights[cells[k]] = weights[numbers[k]]
     loss = 0.0
     for s in range(len(batch.sequence_starts) - 1):
-        loss += sequence_gradient(batch, s, gold, generative, scratch)
+        loss += sequence_gradient(batch, s, targets, generative, scratch)
     for k in range(len(cells)):
         gradient[k] = scratch[cells[k]]
     return loss
@@ -59,11 +105,15 @@ def shard_gradient(
 @kernel
 def add_at(target: Floats, numbers: UInts, values: Floats, low: int, high: int) -> None:
     """target[numbers] += values, for the ascending `numbers` from `low` up to `high`."""
-    k, beyond = 0, len(numbers)
-    while k < beyond:
-        middle = (k + beyond) // 2
-        k, beyond = (middle + 1, beyond) if numbers[middle] < low else (k, middle)
-    for j in range(np.uint64(k), np.uint64(len(numbers))):
+    start = 0
+    beyond = len(numbers)
+    while start < beyond:  # Bisect for the first number that is at least `low`.
+        middle = (start + beyond) // 2
+        if numbers[middle] < low:
+            start = middle + 1
+        else:
+            beyond = middle
+    for j in range(np.uint64(start), np.uint64(len(numbers))):
         if numbers[j] >= high:
             break
         target[numbers[j]] += values[j]

@@ -1,15 +1,14 @@
 """Learning from one sequence at a time."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from crftag.kernels.arrays import Floats, Ints, Longs
-from crftag.kernels.crf.chain import add_path, fill, set_residuals
+from crftag.kernels.arrays import LANES, Floats, Ints, Longs
+from crftag.kernels.crf.chain import add_path, fill
 from crftag.kernels.crf.decode import Batch, score_sequence
-from crftag.kernels.crf.gradient import sequence_gradient
-from crftag.kernels.crf.scores import spread
+from crftag.kernels.crf.gradient import Targets, sequence_gradient, spread_marginals
 from crftag.kernels.crf.viterbi import PathScratch, best_paths
 from crftag.kernels.jit.decorators import inline, kernel
 
@@ -23,11 +22,22 @@ class Learner(NamedTuple):
     gradient: Floats  # Zero between steps.
     squares: Floats  # The sum of squared gradients; infinite where a weight must not move.
     lags: Floats  # Each change times when it came. The mean weights over a time T are `weights - lags / T`.
+    stiffness: Floats  # Of the prior. Empty if it is 1 throughout and the centre is 0.
+    centre: Floats
+
+
+class Visits(NamedTuple):
+    """Lets a sequence step each dense row once, however many of its tokens use the row."""
+
+    latest: Longs  # [first cell // LANES]: the visit in which the row last moved.
+    count: Longs  # [1]: visits to sequences so far.
 
 
 @inline
 def _step(learner: Learner, first: int, stop: int, time: float) -> None:
-    rate, adaptive, now = np.float32(learner.rate), np.float32(learner.adaptive), np.float32(time)
+    rate = np.float32(learner.rate)
+    adaptive = np.float32(learner.adaptive)  # A factor and not a branch, so that the loop runs on vectors.
+    now = np.float32(time)
     for k in range(np.uint64(first), np.uint64(stop)):
         slope = learner.gradient[k]
         learner.squares[k] += adaptive * slope * slope
@@ -39,28 +49,41 @@ def _step(learner: Learner, first: int, stop: int, time: float) -> None:
 
 @kernel
 def step_all(learner: Learner, time: float) -> None:
+    """Step every weight down its gradient."""
     _step(learner, 0, len(learner.weights), time)
+
+
+@inline
+def _pull(learner: Learner, k: Any, centre: Any, strength: Any, now: Any) -> None:
+    change = (centre - learner.weights[k]) * strength / (strength + math.sqrt(learner.squares[k]))
+    learner.weights[k] += change
+    learner.lags[k] += now * change
 
 
 @kernel
 def shrink(learner: Learner, precision: float, time: float) -> None:
-    """Take the implicit step of a Gaussian prior, which cannot overshoot zero."""
-    strength, now = np.float32(learner.rate * precision), np.float32(time)
-    for k in range(np.uint64(len(learner.weights))):
-        change = -learner.weights[k] * strength / (strength + math.sqrt(learner.squares[k]))
-        learner.weights[k] += change
-        learner.lags[k] += now * change
+    """Take the implicit step of a Gaussian prior, which cannot overshoot its centre."""
+    strength = np.float32(learner.rate * precision)
+    now = np.float32(time)
+    if len(learner.stiffness):
+        for k in range(np.uint64(len(learner.weights))):
+            _pull(learner, k, learner.centre[k], strength * learner.stiffness[k], now)
+    else:
+        for k in range(np.uint64(len(learner.weights))):
+            _pull(learner, k, np.float32(0), strength, now)
 
 
 @kernel
-def _step_sequence(batch: Batch, s: int, learner: Learner, visits: Longs, time: float) -> None:
-    """Step the weights that sequence s uses. `visits` remembers when each dense row last moved."""
-    design, first, stop = batch.design, batch.sequence_starts[s], batch.sequence_starts[s + 1]
-    visits[-1] += 1
+def _step_sequence(batch: Batch, s: int, learner: Learner, visits: Visits, time: float) -> None:
+    """Step the weights that sequence s uses."""
+    design = batch.design
+    first, stop = batch.sequence_starts[s], batch.sequence_starts[s + 1]
+    visit = visits.count[0] + 1
+    visits.count[0] = visit
     for k in range(design.row_starts[first], design.row_starts[stop]):
         row = design.rows[k]
-        if visits[row >> 3] != visits[-1]:
-            visits[row >> 3] = visits[-1]
+        if visits.latest[row // LANES] != visit:
+            visits.latest[row // LANES] = visit
             _step(learner, row, row + design.width, time)
     for k in range(design.entry_starts[first], design.entry_starts[stop]):
         if learner.gradient[design.entry_weights[k]]:
@@ -68,34 +91,47 @@ def _step_sequence(batch: Batch, s: int, learner: Learner, visits: Longs, time: 
 
 
 @kernel
-def follow_gradients(batch: Batch, order: Longs, gold: Ints, learner: Learner, visits: Longs, time: float) -> float:
+def follow_gradients(
+    batch: Batch, order: Longs, targets: Targets, learner: Learner, visits: Visits, time: float
+) -> float:
     """Step down each sequence's gradient in turn, and return the losses that were met."""
     loss = 0.0
     for k in range(len(order)):
-        loss += sequence_gradient(batch, order[k], gold, 0, learner.gradient)
+        loss += sequence_gradient(batch, order[k], targets, 0, learner.gradient)
         _step_sequence(batch, order[k], learner, visits, time + k)
     return loss
 
 
 @kernel
 def correct_mistakes(
-    batch: Batch, order: Longs, gold: Ints, learner: Learner, visits: Longs, time: float, best: PathScratch, path: Ints
+    batch: Batch,
+    order: Longs,
+    targets: Targets,
+    learner: Learner,
+    visits: Visits,
+    time: float,
+    scratch: PathScratch,
+    path: Ints,
 ) -> float:
     """Step from each sequence's best path under the masks towards its gold path. Returns the tokens that differed."""
-    chain, work, mistakes = batch.chain, batch.work, 0
+    chain, work = batch.chain, batch.work
+    mistakes = 0.0
     for k in range(len(order)):
-        n, first = score_sequence(batch, order[k], True), batch.sequence_starts[order[k]]
-        best_paths(chain, work, n, best, path, 0)
+        s = order[k]
+        first = batch.sequence_starts[s]
+        copies = np.float64(targets.copies[s])
+        n = score_sequence(batch, s, True)
+        best_paths(chain, work, n, scratch, path, 0)
         wrong = 0
         for t in range(n):
-            wrong += path[0, t] != gold[first + t]
+            if path[0, t] != targets.gold[first + t]:
+                wrong += 1
         if wrong:
             fill(work.marginals, 0, n * chain.width, 0.0)
             fill(work.edge_marginals, 0, n * chain.edge_step, 0.0)
-            add_path(chain, work, n, path[0], 0, 1.0)
-            add_path(chain, work, n, gold, first, -1.0)
-            set_residuals(chain, work, n)
-            spread(batch.design, work.residuals, first, first + n, 1.0, learner.gradient)
-            _step_sequence(batch, order[k], learner, visits, time + k)
-        mistakes += wrong
+            add_path(chain, work, n, path[0], 0, copies)
+            add_path(chain, work, n, targets.gold, first, -copies)
+            spread_marginals(batch, s, learner.gradient)
+            _step_sequence(batch, s, learner, visits, time + k)
+        mistakes += copies * wrong
     return mistakes

@@ -1,19 +1,35 @@
 """Which transitions labelled data takes, and which features it pairs with each weight set."""
 
+from typing import NamedTuple
+
 from crftag.kernels.arrays import Bytes, Floats, Ints, Longs
 from crftag.kernels.crf.scores import Tokens
 from crftag.kernels.jit.decorators import kernel
+
+
+class Uses(NamedTuple):
+    """Token `tokens[k]` uses the weight set `sets[k]`, which ascends."""
+
+    tokens: Longs
+    sets: Ints
+    copies: Floats  # [token]: how many times it counts.
 
 
 @kernel
 def walk(labels: Ints, sequence_starts: Longs, start: int, n_blocks: int, n_labels: int, cells: Ints) -> None:
     """Write each token's transition as `row * n_labels + label`, or -1 where a label of -1 leaves it unknown."""
     for s in range(len(sequence_starts) - 1):
-        row, doubt = start, 0
+        row = start
+        unknown = 0  # Has a digit in base `n_labels` for each token until the last unknown label leaves the state.
         for t in range(sequence_starts[s], sequence_starts[s + 1]):
-            cells[t] = row * n_labels + labels[t] if labels[t] >= 0 and doubt == 0 else -1
-            doubt = n_blocks * n_labels - 1 if labels[t] < 0 else doubt // n_labels
-            row = (row % n_blocks if n_blocks > 1 else 0) * n_labels + max(labels[t], 0)
+            if labels[t] < 0:
+                cells[t] = -1
+                unknown = n_blocks * n_labels - 1
+            else:
+                cells[t] = -1 if unknown else row * n_labels + labels[t]
+                unknown //= n_labels
+            block = row % n_blocks if n_blocks > 1 else 0
+            row = block * n_labels + max(labels[t], 0)
 
 
 @kernel
@@ -34,18 +50,21 @@ def first_dead_end(permitted: Bytes, start: int, masks: Bytes, choices: Ints, re
 
 
 @kernel
-def pair_up(tokens: Tokens, uses: Longs, sets: Ints, latest: Ints, ends: Longs, found: Ints, counts: Floats) -> None:
-    """List each feature's distinct sets, given that token `uses[k]` uses set `sets[k]`, which ascends.
+def pair_up(tokens: Tokens, uses: Uses, latest: Ints, ends: Longs, found: Ints, counts: Floats) -> None:
+    """List the distinct sets that each feature is used with.
 
     `latest` starts at -1. `ends[feature]` advances once for each pair. Unless `found` is empty, the pair's set is
     written at that place, and the feature's values are summed in `counts`.
     """
-    for k in range(len(uses)):
-        for j in range(tokens.token_starts[uses[k]], tokens.token_starts[uses[k] + 1]):
+    for k in range(len(uses.tokens)):
+        t = uses.tokens[k]
+        weight_set = uses.sets[k]
+        copies = uses.copies[t]
+        for j in range(tokens.token_starts[t], tokens.token_starts[t + 1]):
             feature = tokens.ids[j]
             if feature >= 0:
-                ends[feature] += latest[feature] != sets[k]
-                latest[feature] = sets[k]
+                ends[feature] += latest[feature] != weight_set  # Not a branch, which the CPU could not guess.
+                latest[feature] = weight_set
                 if len(found):
-                    found[ends[feature] - 1] = sets[k]
-                    counts[ends[feature] - 1] += tokens.values[j] if len(tokens.values) else 1
+                    found[ends[feature] - 1] = weight_set
+                    counts[ends[feature] - 1] += copies * tokens.values[j] if len(tokens.values) else copies
