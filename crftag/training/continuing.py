@@ -1,5 +1,7 @@
 """Teach an old model from new data without costing what it knew."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from crftag.containers.corpus import Corpus
@@ -7,9 +9,10 @@ from crftag.crf.model import Model
 from crftag.training.problem import Prior, Problem, uses_of
 
 _NEARLY_ALL = 0.99  # Old data that has had a few corrections is still the old data.
-_STIFFEST = 300.0
-_POWER = 1.0
-_USE = 2.0
+# These were chosen by teaching the English model corrections and new types, and scoring it on development data.
+_RARE = 10.0  # A feature of this commonness, or less, has the ordinary prior.
+_STIFFEST = 1000.0  # Low enough that plenty of new data can still move any weight.
+_NEW_LABEL_HANDICAP = 5.0  # At a score of 0, a new label would win wherever the old ones are in doubt.
 
 
 def tokens_behind(model: Model) -> int | None:
@@ -30,12 +33,13 @@ def is_retraining(corpus: Corpus, old: Model) -> bool:
     weighted = np.diff(old.starts) > 0
     weighted[old.conjunctions[:, 2]] = False  # No corpus lists an induced feature.
     used = uses_of(corpus.tokens.ids, len(corpus.features))[: len(weighted)] > 0
-    has_labels = set(old.labels) <= {*corpus.label_names, old.recipe.default_label}
+    present = [corpus.label_names[number] for number in np.flatnonzero(np.bincount(corpus.labels))]
+    has_labels = set(old.labels) <= {*present, old.recipe.default_label}
     return has_labels and bool((used & weighted).sum() >= _NEARLY_ALL * weighted.sum())
 
 
-def remembering(problem: Problem, old: Model) -> Prior:
-    """A prior that holds each weight to where it starts, the more firmly the more common its feature is.
+def remembering(problem: Problem, old: Model) -> Problem:
+    """The problem with a prior that holds each weight to where it starts, the more firmly the more common its feature is.
 
     The old data pinned a weight down as often as it used it, so a lesson from new data belongs in the weights of rare
     features: the idea of elastic weight consolidation (Kirkpatrick et al. 2017). A model does not record how common
@@ -44,10 +48,19 @@ def remembering(problem: Problem, old: Model) -> Prior:
     """
     model = problem.model
     n_old = len(old.features)
-    commonness = np.maximum(problem.feature_uses(), 1.0) ** _USE
-    earliness = (n_old / np.arange(1, n_old + 1)) ** _POWER
+    commonness = problem.feature_uses() ** 2  # Squared, since a repeat in a small sample is a strong sign.
+    earliness = n_old / np.arange(1, n_old + 1)
     commonness[:n_old] = np.maximum(commonness[:n_old], earliness * np.maximum(np.diff(old.starts), 1))
     stiffness = np.full(len(model.weights), _STIFFEST, np.float32)  # Every token uses the biases.
-    stiffness[: len(model.sets)] = np.minimum(commonness, _STIFFEST)[model.owners]
-    l1_shares = np.where(model.weights == 0, problem.prior.l1_shares, 0).astype(np.float32)  # It would erase the rest.
-    return Prior(stiffness, model.weights, l1_shares)
+    stiffness[: len(model.sets)] = np.clip(commonness / _RARE, 1, _STIFFEST)[model.owners]
+
+    # The old data never had the new labels, so they start out unlikely.
+    start = replace(model, weights=model.weights.copy())
+    topology = model.topology
+    transitions = np.arange(topology.set_offsets[-2], topology.n_sets)  # The sets of the highest order.
+    start.biases[transitions[transitions % topology.n_labels >= len(old.labels)]] = -_NEW_LABEL_HANDICAP
+    start.biases[~topology.biased] = model.biases[~topology.biased]
+
+    # An L1 penalty on the old weights would erase them.
+    l1_shares = np.where(start.weights == 0, problem.prior.l1_shares, 0).astype(np.float32)
+    return replace(problem, model=start, prior=Prior(stiffness, start.weights, l1_shares))

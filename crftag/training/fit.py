@@ -79,7 +79,7 @@ def _solve(problem: Problem, options: Options, workers: Workers, keep: Model | N
     if options.centred_prior:
         problem = replace(problem, prior=problem.prior._replace(centre=problem.model.weights))
     elif keep is not None:
-        problem = replace(problem, prior=remembering(problem, keep))
+        problem = remembering(problem, keep)
     steps = resolve_name(options.trainer.steps)(problem, options, workers)
     return follow(steps, variables.model_at, problem.iterations(options), hooks)
 

@@ -85,7 +85,8 @@ def _units(model: Model, sizes: Doubles, variance: float) -> Doubles:
     trained = np.flatnonzero(model.feature_weights)
     np.maximum.at(heaviest, model.owners[trained], np.abs(model.feature_weights[trained]))
     least = np.maximum(least, np.divide(1, heaviest, out=np.zeros(len(sizes)), where=heaviest > 0))
-    return np.maximum(units, np.minimum(least, 1))
+    bounded: Doubles = np.maximum(units, np.minimum(least, 1))
+    return bounded
 
 
 class Preconditioned:

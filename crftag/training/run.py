@@ -1,7 +1,7 @@
 """From files or lists to a trained model."""
 
+import functools
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 from crftag.base.errors import OptionError
@@ -15,6 +15,7 @@ from crftag.reading.settings import FEATURE_SETTINGS, LAYOUT_SETTINGS, make_reci
 from crftag.training.fit import Hooks, fit
 from crftag.training.options import Options
 from crftag.training.progress import Listener, Progress
+from crftag.training.relabel import in_scheme_of
 
 
 class Training:
@@ -60,7 +61,10 @@ class Training:
         """The training data. Its features are added to those of the model to be."""
         if unlabelled is not None:
             self.options.require("unlabelled")
-        return self.reader.read_training(data, unlabelled)
+        return self._relabelled(self.reader.read_training(data, unlabelled), self.options.partial)
+
+    def _relabelled(self, corpus: Corpus, partial: bool) -> Corpus:
+        return corpus if self._init is None else in_scheme_of(self._init, corpus, partial, self._workers)
 
     def fit(
         self, corpus: Corpus, dev: Data | None = None, progress: Listener | None = None, **changes: Any
@@ -76,5 +80,6 @@ class Training:
             options.require("dev")
             if isinstance(dev, (str, list, tuple)) and not dev:
                 raise OptionError("`dev` is empty; give labelled data, or leave it out")
-            judge = partial(held_out_score, self.reader.read_held_out(dev), self._workers)
+            held_out = self._relabelled(self.reader.read_held_out(dev), partial=False)
+            judge = functools.partial(held_out_score, held_out, self._workers)
         return fit(corpus, self.reader.recipe, options, self._workers, self._init, Hooks(progress, judge))

@@ -12,7 +12,9 @@ from tests import naive
 
 
 @pytest.mark.parametrize("orders", [None, (0,), (1,), (0, 1, 2)])
-@pytest.mark.parametrize(("scale", "valued", "partial"), [(1, False, False), (1, True, True), (60, False, True)])
+@pytest.mark.parametrize(
+    ("scale", "valued", "partial"), [(1, False, False), (1, True, False), (1, True, True), (60, False, True)]
+)
 def test_gradient_equals_finite_differences(orders, scale, valued, partial):
     rng = np.random.default_rng(1)
     model = naive.random_model(rng, orders, n_features=4, scale=scale, restricted=valued)
@@ -24,13 +26,16 @@ def test_gradient_equals_finite_differences(orders, scale, valued, partial):
         allowed[4:] |= rng.random(allowed[4:].shape) < 0.4
         gold[4:] = -1
 
+    copies = np.array([2.5, 1, 0.25] if valued else [1, 1, 1], np.float32)
+
     def value(weights):
         twin, masks = naive.Twin(model, weights), np.split(allowed, np.cumsum(lengths))
-        return sum(twin.log_z(s) - twin.log_z(s, mask) for s, mask in zip(sequences, masks)) + weights @ weights / 4
+        losses = [twin.log_z(s) - twin.log_z(s, mask) for s, mask in zip(sequences, masks)]
+        return copies @ losses + weights @ weights / 4
 
     choices, weights = np.arange(len(gold), dtype=np.int32), model.weights.astype(np.float64)
     learnt = np.append(model.topology.biased, np.ones(model.topology.n_states, bool))
-    problem = Problem(model, naive.tokens_of(sequences), gold, choices, allowed, model.weights, learnt)
+    problem = Problem(model, naive.tokens_of(sequences), gold, choices, allowed, model.weights, learnt, copies)
     objective = Objective(problem, Options(gaussian_variance=2), Workers(1))
     gradient, expected = objective.space.vector(), naive.finite_differences(value, weights)
     expected[len(model.sets) + np.flatnonzero(~model.topology.biased)] = 0

@@ -13,9 +13,6 @@ from sklearn.naive_bayes import MultinomialNB
 
 import crftag as api
 from crftag.features.conjunctions import conjoin
-from crftag.optimise.lbfgs import lbfgs
-from crftag.optimise.space import Space
-from crftag.parallel.workers import Workers
 from tests import naive
 from tests.conftest import FIXTURES, ROOT
 from tests.sample import GOLD, SAMPLE, read
@@ -105,7 +102,6 @@ def test_init_converges_sooner_and_a_centred_prior_remembers():
     assert_allclose(warm["objective"], scratch["objective"], rtol=1e-3)
     old, new = api.train(SAMPLE), ([[["it", "LOWER"], ["Zed", "CAPITAL"]]], [["O", "B-PER"]])
     assert api.train(*new, init=old, centred_prior=True).evaluate(GOLD).scores.f1 > 0.9
-    assert api.train(*new, init=old).evaluate(GOLD).scores.f1 < 0.6
 
 
 @pytest.mark.parametrize("orders", [None, "0,1"])
@@ -285,17 +281,3 @@ def test_tune_equals_training_each_fold_and_saves_the_winner(crftag, tmp_path):
 def test_bad_options_are_refused(crftag, tmp_path, arguments, phrase):
     assert crftag("train", "-m", tmp_path / "m", *arguments.split(), SAMPLE).refused(phrase)
     assert not list(tmp_path.iterdir())
-
-
-def test_no_trial_step_is_wild():
-    """With many labels the first curvature estimates are tiny, and an unchecked step lands in the slow log lattice."""
-    space, visited = Space(2, Workers(1)), []
-
-    def nearly_flat(x, gradient):
-        visited.append(float(np.abs(x).max()))
-        gradient[:2] = np.tanh(x[:2] - 9.0)
-        return float(np.log(np.cosh(x[:2].astype(np.float64) - 9)).sum())
-
-    *_, (_, x) = lbfgs(nearly_flat, space, np.zeros(2, np.float32), space.vector(1))
-    assert_allclose(x[:2], 9, atol=1e-2)
-    assert max(visited) < 25

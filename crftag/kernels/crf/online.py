@@ -30,7 +30,7 @@ class Visits(NamedTuple):
     """Lets a sequence step each dense row once, however many of its tokens use the row."""
 
     latest: Longs  # [first cell // LANES]: the visit in which the row last moved.
-    count: Longs  # [1]: visits to sequences so far.
+    made: Longs  # [1]: visits to sequences so far.
 
 
 @inline
@@ -78,8 +78,8 @@ def _step_sequence(batch: Batch, s: int, learner: Learner, visits: Visits, time:
     """Step the weights that sequence s uses."""
     design = batch.design
     first, stop = batch.sequence_starts[s], batch.sequence_starts[s + 1]
-    visit = visits.count[0] + 1
-    visits.count[0] = visit
+    visit = visits.made[0] + 1
+    visits.made[0] = visit
     for k in range(design.row_starts[first], design.row_starts[stop]):
         row = design.rows[k]
         if visits.latest[row // LANES] != visit:
