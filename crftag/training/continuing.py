@@ -10,9 +10,9 @@ from crftag.training.problem import Prior, Problem, uses_of
 
 _NEARLY_ALL = 0.99  # Old data that has had a few corrections is still the old data.
 # These were chosen by teaching the English model corrections and new types, and scoring it on development data.
-_RARE = 10.0  # A feature of this commonness, or less, has the ordinary prior.
+_RARE = 30.0  # A feature of this commonness, or less, has the ordinary prior.
 _STIFFEST = 1000.0  # Low enough that plenty of new data can still move any weight.
-_NEW_LABEL_HANDICAP = 5.0  # At a score of 0, a new label would win wherever the old ones are in doubt.
+_NEW_LABEL_HANDICAP = 3.0  # At a score of 0, a new label would win wherever the old ones are in doubt.
 
 
 def tokens_behind(model: Model) -> int | None:

@@ -268,7 +268,7 @@ def test_tune_equals_training_each_fold_and_saves_the_winner(crftag, tmp_path):
         ("--algorithm hmm --orders 1", "--orders does not apply"),
         ("--algorithm naive-bayes --fully-connected false", "--fully-connected does not apply"),
         ("--algorithm hmm --features ner", "reads only the token"),
-        ("--unlabelled x", "--algorithm hmm"),
+        ("--unlabelled x", "it is for hmm"),
         ("--centred-prior", "--init"),
         ("--gaussian-variance nan", "--gaussian-variance must be"),
         ("--gaussian-variance 0", "--gaussian-variance must be"),
