@@ -12,6 +12,7 @@ _NEARLY_ALL = 0.99  # Old data that has had a few corrections is still the old d
 # These were chosen by teaching the English model corrections and new types, and scoring it on development data.
 _RARE = 30.0  # A feature of this commonness, or less, has the ordinary prior.
 _STIFFEST = 1000.0  # Low enough that plenty of new data can still move any weight.
+_NEW_LABEL_TOKENS = 30_000  # From this much new data on, a new label has the ordinary prior.
 _NEW_LABEL_HANDICAP = 3.0  # At a score of 0, a new label would win wherever the old ones are in doubt.
 
 
@@ -39,7 +40,7 @@ def is_retraining(corpus: Corpus, old: Model) -> bool:
 
 
 def remembering(problem: Problem, old: Model) -> Problem:
-    """The problem with a prior that holds each weight to where it starts, the more firmly the more common its feature is.
+    """The problem with each weight held to where it starts, the more firmly the more common its feature is.
 
     The old data pinned a weight down as often as it used it, so a lesson from new data belongs in the weights of rare
     features: the idea of elastic weight consolidation (Kirkpatrick et al. 2017). A model does not record how common
@@ -60,6 +61,11 @@ def remembering(problem: Problem, old: Model) -> Problem:
     transitions = np.arange(topology.set_offsets[-2], topology.n_sets)  # The sets of the highest order.
     start.biases[transitions[transitions % topology.n_labels >= len(old.labels)]] = -_NEW_LABEL_HANDICAP
     start.biases[~topology.biased] = model.biases[~topology.biased]
+
+    # Only the new data knows of them, so the more of it there is, the freer their weights are.
+    sets = np.concatenate([model.sets, np.arange(topology.n_sets)])
+    is_new = np.flatnonzero(sets % topology.n_labels >= len(old.labels))
+    stiffness[is_new] = np.minimum(stiffness[is_new], max(_NEW_LABEL_TOKENS / problem.n_tokens, 1))
 
     # An L1 penalty on the old weights would erase them.
     l1_shares = np.where(start.weights == 0, problem.prior.l1_shares, 0).astype(np.float32)
