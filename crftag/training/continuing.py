@@ -6,6 +6,7 @@ import numpy as np
 
 from crftag.containers.corpus import Corpus
 from crftag.crf.model import Model
+from crftag.kernels.arrays import Flags
 from crftag.training.problem import Prior, Problem, uses_of
 
 _NEARLY_ALL = 0.99  # Old data that has had a few corrections is still the old data.
@@ -39,6 +40,16 @@ def is_retraining(corpus: Corpus, old: Model) -> bool:
     return has_labels and bool((used & weighted).sum() >= _NEARLY_ALL * weighted.sum())
 
 
+def _measurements(problem: Problem) -> Flags:
+    """Which features give every token a real value, as a word vector does. They did so in the old data too."""
+    ids, values = problem.tokens.ids, problem.tokens.values
+    n_features = len(problem.model.features)
+    if not len(values):
+        return np.zeros(n_features, bool)
+    is_real = uses_of(ids[values != 1], n_features) > 0
+    return is_real & (uses_of(ids, n_features) >= max(len(problem.gold), 2))
+
+
 def remembering(problem: Problem, old: Model) -> Problem:
     """The problem with each weight held to where it starts, the more firmly the more common its feature is.
 
@@ -52,6 +63,7 @@ def remembering(problem: Problem, old: Model) -> Problem:
     commonness = problem.feature_uses() ** 2  # Squared, since a repeat in a small sample is a strong sign.
     earliness = n_old / np.arange(1, n_old + 1)
     commonness[:n_old] = np.maximum(commonness[:n_old], earliness * np.maximum(np.diff(old.starts), 1))
+    commonness[_measurements(problem)] = np.inf
     stiffness = np.full(len(model.weights), _STIFFEST, np.float32)  # Every token uses the biases.
     stiffness[: len(model.sets)] = np.clip(commonness / _RARE, 1, _STIFFEST)[model.owners]
 

@@ -75,13 +75,20 @@ def follow(steps: Steps, model_at: Callable[[Floats], Model], iterations: int, h
 def _solve(problem: Problem, options: Options, workers: Workers, keep: Model | None, hooks: Hooks) -> Outcome:
     """Run the chosen trainer, under a prior that holds on to what the model `keep` knew."""
     variables = Preconditioned(problem, options)
-    problem = variables.problem
+    iterations = problem.iterations(options)
+    train = resolve_name(options.trainer.steps)
+    scaled = variables.problem
     if options.centred_prior:
-        problem = replace(problem, prior=problem.prior._replace(centre=problem.model.weights))
+        scaled = replace(scaled, prior=scaled.prior._replace(centre=scaled.model.weights))
     elif keep is not None:
-        problem = remembering(problem, keep)
-    steps = resolve_name(options.trainer.steps)(problem, options, workers)
-    return follow(steps, variables.model_at, problem.iterations(options), hooks)
+        scaled = remembering(scaled, keep)
+    elif variables.has_outliers and options.trainer.minimiser:
+        # No one scale suits both a feature's outliers and its usual values, so fit the first and then the second.
+        rough = follow(train(scaled, options, workers), variables.model_at, iterations // 2, Hooks(hooks.progress))
+        iterations -= rough.chosen.iteration
+        variables = Preconditioned(replace(problem, model=rough.model), options, past_outliers=True)
+        scaled = variables.problem
+    return follow(train(scaled, options, workers), variables.model_at, iterations, hooks)
 
 
 def _pruned(model: Model, options: Options) -> Model:

@@ -1,18 +1,27 @@
 """Score models on labelled data that they were not trained on."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from crftag.containers.corpus import Corpus
 from crftag.crf.decoder import Decoder
 from crftag.crf.model import Model
 from crftag.evaluation import score
+from crftag.kernels.arrays import Ints
 from crftag.parallel.workers import Workers
+
+
+def gold_in(corpus: Corpus, labels: Sequence[str]) -> tuple[Ints, list[str]]:
+    """The corpus's labels as indexes into a list of `labels` and then any others, and that list."""
+    numbers = {label: number for number, label in enumerate(dict.fromkeys([*labels, *corpus.label_names]))}
+    gold = np.array([numbers[label] for label in corpus.label_names], np.int32)[corpus.labels]
+    return gold, list(numbers)
 
 
 def held_out_score(corpus: Corpus, workers: Workers, model: Model) -> float:
     """Entity F1, or accuracy if the labels are not spans. The corpus must number its features as the model does."""
     predicted = Decoder(model).over(corpus.tokens, workers, lambda lattices: lattices.best().labels[0])
-    numbers = {label: number for number, label in enumerate(dict.fromkeys([*model.labels, *corpus.label_names]))}
-    gold = np.array([numbers[label] for label in corpus.label_names], np.int32)[corpus.labels]
+    gold, names = gold_in(corpus, model.labels)
     starts = corpus.tokens.sequence_starts
-    return score(gold, np.concatenate(predicted), starts, list(numbers), model.recipe.default_label).headline
+    return score(gold, np.concatenate(predicted), starts, names, model.recipe.default_label).headline

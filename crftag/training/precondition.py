@@ -23,6 +23,7 @@ _SMALLEST_UNIT = 1e-15  # Keeps the model's weights, and the squares of units, w
 _LEAST_ROTATED = 8.0  # Smaller features that move together are no harder to train than binary ones that do.
 _ROTATED_OVER_L1 = 1000.0  # Rotation hides the corner of the L1 penalty, so the feature must dwarf that penalty.
 _TOGETHER = 0.1  # Features move together if some blend of them cancels to less than this share of its terms.
+_OUTLYING = 1000.0  # A size this many times the usual value is that of a few outliers.
 _ROUNDING = 1e-5  # A blend that cancels to less than this share cannot be scored with float32 weights.
 
 
@@ -39,6 +40,15 @@ def _sizes(tokens: Tokens, n_features: int) -> Doubles:
     squares = np.bincount(bins, np.square(tokens.values, dtype=np.float64), n_features + 1)
     counts = np.bincount(bins, tokens.values != 0, n_features + 1)
     sizes: Doubles = np.sqrt(squares / np.maximum(counts, 1))[1:]
+    return sizes
+
+
+def _usual_sizes(tokens: Tokens, n_features: int) -> Doubles:
+    """The geometric mean of each feature's sizes other than 0, where any under 1 counts as 1."""
+    bins = tokens.ids + 1
+    logs = np.bincount(bins, np.log(np.maximum(np.abs(tokens.values), 1)), n_features + 1)
+    counts = np.bincount(bins, tokens.values != 0, n_features + 1)
+    sizes: Doubles = np.exp(logs / np.maximum(counts, 1))[1:]
     return sizes
 
 
@@ -90,9 +100,14 @@ def _units(model: Model, sizes: Doubles, variance: float) -> Doubles:
 
 
 class Preconditioned:
-    """`problem` in the new variables, and the way back. A problem that needs no change is left as it is."""
+    """`problem` in the new variables, and the way back. A problem that needs no change is left as it is.
 
-    def __init__(self, problem: Problem, options: Options) -> None:
+    A feature's outliers set its size, and so hide its usual values, unless `past_outliers`. That suits a start from
+    weights that fit the outliers already.
+    """
+
+    def __init__(self, problem: Problem, options: Options, past_outliers: bool = False) -> None:
+        self.has_outliers = False
         self.problem = problem
         self._model = model = problem.model
         self._units: Doubles | None = None  # For each weight.
@@ -106,8 +121,14 @@ class Preconditioned:
             tokens = tokens._replace(values=tokens.values.copy())
             self._rotations = _rotate(model, tokens, large)
             sizes = _sizes(tokens, len(model.features))
+        if sizes.max(initial=0) > _OUTLYING:
+            usual = _usual_sizes(tokens, len(model.features))
+            outlying = sizes > _OUTLYING * usual
+            self.has_outliers = bool(outlying.any())
+            if past_outliers:
+                sizes = np.where(outlying, usual, sizes)
         units = _units(model, sizes, options.gaussian_variance if options.uses("gaussian_variance") else math.inf)
-        if (units == 1).all() and not self._rotations:
+        if (units == 1).all() and not (self._rotations or self.has_outliers):
             return
         self._units = np.ones(len(model.weights))
         self._units[: len(model.sets)] = units[model.owners]
@@ -121,6 +142,7 @@ class Preconditioned:
             problem,
             model=replace(model, weights=(start * self._units).astype(np.float32)),
             tokens=tokens._replace(values=(tokens.values / units[tokens.ids]).astype(np.float32)),
+            largest_value=_LARGE if past_outliers else math.inf,
             prior=Prior(stiffness, None, l1_shares, self._rotated_l1 if self._rotations else None),
         )
 

@@ -49,6 +49,7 @@ class Problem:
     learnt: Flags  # Which biases, then final weights, training may change.
     copies: Floats  # How many times each sequence counts: its weight, in a word that the model does not use.
     prior: Prior = Prior()  # noqa: RUF009
+    largest_value: float = np.inf  # Larger ones are outliers that are fitted already, and add no curvature.
 
     @property
     def token_copies(self) -> Floats:
@@ -61,7 +62,7 @@ class Problem:
 
     def feature_uses(self) -> Doubles:
         """The sum of each feature's squared values: for a binary one, how often it occurs."""
-        values = np.square(self.tokens.values, dtype=np.float64)
+        values = np.minimum(np.square(self.tokens.values, dtype=np.float64), self.largest_value**2)
         return occurrences(self.tokens, len(self.model.features), self.copies, values)
 
     def iterations(self, options: Options) -> int:

@@ -8,6 +8,8 @@ from crftag.markov import eliminate
 from crftag.markov.learn import learn
 from crftag.markov.network import UNOBSERVED, Network
 from crftag.markov.samples import Samples
+from crftag.optimise.search import Search
+from crftag.optimise.stopping import Stop
 from tests.markov import networks
 
 LOOP = [[0, 1], [1, 2], [2, 3], [3, 0]]
@@ -84,3 +86,16 @@ def test_a_hidden_class_is_found_from_level_tables():
     rows[:, 0] = UNOBSERVED
     fit = learn(level, samples_of(rows))
     assert_allclose(networks.joint(fit.network).sum(axis=0), networks.joint(truth).sum(axis=0), atol=0.01)
+
+
+@pytest.mark.parametrize("missing", [0, 0.3])
+def test_a_search_that_is_cut_short_or_stalls_is_not_called_converged(monkeypatch, missing):
+    rng = np.random.default_rng(5)
+    truth = networks.with_random_tables(rng, [2, 3, 2, 2], LOOP)
+    rows = networks.draw(rng, truth, 300)
+    rows[rng.random(rows.shape) < missing] = UNOBSERVED
+    cut_short = learn(truth, samples_of(rows), iterations=2)
+    assert (cut_short.stop, cut_short.iterations, cut_short.converged) == (Stop.LIMIT, 2, False)
+    monkeypatch.setattr(Search, "move", lambda *_: 0.0)
+    stalled = learn(truth, samples_of(rows))
+    assert (stalled.stop, stalled.converged) == (Stop.STALLED, False)

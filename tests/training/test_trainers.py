@@ -152,7 +152,7 @@ def test_em_never_gets_worse_and_agrees_with_hmmlearn(tmp_path):
     symbols = [[0, 1, 2], *(rng.choice(3, 8, p=rng.dirichlet(np.ones(3))).tolist() for _ in range(20))]
     sequences = [[f"s{symbol}" for symbol in sequence] for sequence in symbols]
     old = api.train(sequences[:1], [["X", "Y", "Y"]], algorithm="hmm")
-    (tmp_path / "more").write_text("\n\n".join(map("\n".join, sequences[1:])))
+    (tmp_path / "more").write_text("\n\n".join(map("\n".join, sequences[1:])), "utf-8")
     steps = []
     api.train(sequences[:1], [["X", "Y", "Y"]], algorithm="hmm", unlabelled=tmp_path / "more", progress=steps.append)
     assert len(steps) > 5 and all(a.objective > b.objective for a, b in itertools.pairwise(steps))
@@ -226,7 +226,7 @@ def test_conjoin_equals_its_twin(valued):
 
 
 def test_templates_put_features_on_labels_or_on_pairs(tmp_path):
-    (tmp_path / "t").write_text("U0:%x[0,0]\nB1:%x[0,0]\n*2:%x[0,0]\nB\n")
+    (tmp_path / "t").write_text("U0:%x[0,0]\nB1:%x[0,0]\n*2:%x[0,0]\nB\n", "utf-8")
     model = api.train([["a", "b"]], [["X", "Y"]], template=tmp_path / "t").model
     found = {(model.features[f], model.topology.set_labels(k)) for f, k in zip(model.owners, model.sets)}
     assert {item for item in found if item[0].endswith("b")} == {
@@ -241,7 +241,7 @@ def test_dev_keeps_the_best_weights(crftag, tmp_path):
     dev = FIXTURES / "mallet" / "test-seg" / "gold.txt"
     options = ("--gaussian-variance", 1000, "--tolerance", 0, "--report", tmp_path / "r", "--dev", dev)
     assert "held-out score stopped improving" in crftag("train", "-m", tmp_path / "m", *options, NOISY).err
-    report = json.loads((tmp_path / "r").read_text())
+    report = json.loads((tmp_path / "r").read_text("utf-8"))
     best = max(step["dev_score"] for step in report["history"][1:])
     assert report["dev_score"] == best == api.load(tmp_path / "m").evaluate(dev).scores.f1
     assert report["best_iteration"] < report["iterations"]
