@@ -1,6 +1,7 @@
 """A Dask cluster that is wrongly installed or loses its scheduler. Its processes listen on the loopback address."""
 
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -17,6 +18,8 @@ from tests.conftest import COMMAND, INPUTS, ROOT, spawn
 TRAIN = INPUTS / "clean.train"
 WITHOUT_CRFTAG = "sys.modules['crftag'] = None"
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+
+pytestmark = pytest.mark.skipif("WINEPREFIX" in os.environ, reason="under Wine, no client reaches 'dask scheduler'")
 
 
 class Machines:
