@@ -1,6 +1,6 @@
 """The Python API: train, load and use a model."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from itertools import chain, pairwise
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
@@ -9,151 +9,209 @@ import numpy as np
 
 from crftag.base.errors import OptionError
 from crftag.base.files import StrPath
-from crftag.crf.decoder import Decoder
 from crftag.crf.model import Model
+from crftag.formats.layout import Column, LayoutOptions
 from crftag.formats.lists import Token, as_lists, batches, rows_of
 from crftag.parallel.start import start_workers
 from crftag.parallel.workers import Workers
-from crftag.prediction.pipeline import Prediction, predict
+from crftag.prediction.pipeline import Pipeline, Prediction
 from crftag.prediction.sentence import SentenceTagger
-from crftag.reading.labelled import Data, paths_of, rows_of_pair
-from crftag.reading.reader import Reader
+from crftag.reading.data import Data, Labelled, Unlabelled
 from crftag.store import native
 from crftag.store.files import load_model, save_model
 from crftag.training.progress import Listener
-from crftag.training.run import Training
 
 if TYPE_CHECKING:
     from crftag.evaluation.evaluator import Evaluation
     from crftag.ner.finder import Entity, Finder
 
 Result = TypeVar("Result")
-Tokens = Iterable[Token]
+TokenSequence = Iterable[Token]
 
 
 class Path(NamedTuple):
+    """One labelling of a whole sequence.
+
+    Attributes:
+        labels: A label for each token.
+        probability: The model's probability of exactly these labels.
+    """
+
     labels: list[str]
     probability: float
 
 
 class Tagger:
-    """A trained model. It never changes, so threads may share it; it can be pickled, and works after a fork."""
+    """A trained model, from `train` or `load`.
+
+    It never changes, so threads may share it; it can be pickled, and works after a fork.
+
+    A sequence is a list of tokens, and a token is one of:
+
+    - a string: the word, or a single feature;
+    - a list of strings: its features or, for a model with a template, its columns without the label;
+    - a dict: `{"w": "Oslo"}` is the feature `w:Oslo`, and a number or bool is its key's value.
+
+    Every method raises `CrftagError` for input that it cannot use.
+    """
 
     def __init__(self, model: Model) -> None:
         for array in (model.starts, model.sets, model.weights, model.conjunctions):
             array.flags.writeable = False
-        self._model, self._decoder, self._reader = model, Decoder(model), Reader(model.recipe, model.features)
-        self._names, self._single = np.array(model.labels, object), SentenceTagger(self._decoder)
+        self._pipeline = Pipeline(model)
+        self._short_cut = SentenceTagger(self._pipeline.decoder)
+        self._label_names = np.array(model.labels, object)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _from_bytes, (b"".join(native.encode(self._model)),)
+        return _from_bytes, (b"".join(native.encode(self.model)),)
 
     def __repr__(self) -> str:
-        return f"<Tagger: {len(self.labels)} labels, {len(self._model.features):,} features>"
+        return f"<Tagger: {len(self.labels)} labels, {len(self.model.features):,} features>"
 
     @property
     def model(self) -> Model:
         """The labels, features and weights."""
-        return self._model
+        return self._pipeline.model
 
     @property
     def labels(self) -> tuple[str, ...]:
-        return self._model.labels
+        """Every label that the model can give."""
+        return self.model.labels
 
     @property
     def report(self) -> dict[str, Any]:
-        """How the model was trained: its options, `objective`, `iterations`, `stop` and so on."""
-        return {name: dict(value) if isinstance(value, dict) else value for name, value in self._model.origin.items()}
+        """How the model was trained: its `options`, `objective`, `iterations`, `stop` and so on."""
+        return {name: dict(value) if isinstance(value, dict) else value for name, value in self.model.origin.items()}
 
     def save(self, path: StrPath, format: str = "crftag") -> None:
-        """Write the model as `crftag`, `mallet` or `mallet-2.1`. An old file stays until the new one is whole."""
-        save_model(self._model, path, format)
+        """Write the model to a file.
 
-    def _predict(self, sequences: list[Any], first: int = 0, **settings: Any) -> tuple[Prediction, Iterator[Any]]:
-        rows = rows_of(sequences, first=first)
-        if self._model.recipe.rules and self._model.recipe.needs_only_words and (rows.widths == 1).all():
-            tokens = self._reader.encode_words(rows.fields, rows.sequence_starts)
-        else:
-            tokens = self._reader.encode(rows)
-        return predict(self._decoder, rows, tokens, **settings), pairwise(rows.sequence_starts.tolist())
+        Args:
+            path: Where to. Only an empty file or another model is replaced, and it stays until the new one is whole.
+            format: `"crftag"`, or `"mallet"` or `"mallet-2.1"` for a model that Mallet can represent.
+        """
+        save_model(self.model, path, format)
+
+    def tag(self, sequence: TokenSequence) -> list[str]:
+        """The likeliest labels for one sequence, one for each token."""
+        listed = as_lists([sequence], "tokens")
+        labels = self._short_cut.labels(listed[0])
+        return self._labels(listed)[0] if labels is None else list(self._label_names[labels])
+
+    def tag_batch(
+        self, sequences: Iterable[TokenSequence], threads: int | None = None, client: Any = None
+    ) -> list[list[str]]:
+        """`tag` for each of many sequences. No result depends on the others.
+
+        Args:
+            sequences: The sequences.
+            threads: How many to use. Default: every usable core.
+            client: A Dask client or a scheduler's address, to work on that cluster.
+        """
+        return self._in_batches(Tagger._labels, sequences, threads, client)
+
+    def marginals(self, sequence: TokenSequence) -> list[dict[str, float]]:
+        """For each token, every label's probability there."""
+        return self._marginals(as_lists([sequence], "tokens"))[0]
+
+    def marginals_batch(
+        self, sequences: Iterable[TokenSequence], threads: int | None = None, client: Any = None
+    ) -> list[list[dict[str, float]]]:
+        """`marginals` for each of many sequences. The arguments are those of `tag_batch`."""
+        return self._in_batches(Tagger._marginals, sequences, threads, client)
+
+    def n_best(self, sequence: TokenSequence, n: int) -> list[Path]:
+        """The `n` likeliest paths, best first, or all of them if there are fewer. `n` is from 1 to 10,000."""
+        found = self._predict(as_lists([sequence], "tokens"), n_best=n, probabilities=True)
+        exists = found.paths.scores[0] > -np.inf
+        labels = self._label_names[found.paths.labels[exists]].tolist()
+        return list(map(Path, labels, found.probabilities[0, exists].tolist()))
+
+    def entities(self, text: str, split: str = "auto", min_confidence: float = 0.0) -> list["Entity"]:
+        """The entities in raw text, in order. The model's features must need only the token.
+
+        Args:
+            text: Any text.
+            split: `"auto"` for running text, `"lines"` for one sentence a line, `"tokens"` for lines of tokens with
+                spaces between them, or `"characters"` for lines to label by character.
+            min_confidence: From 0 to 1. Less probable entities are left out.
+        """
+        if not isinstance(text, str):
+            raise OptionError(f"the text must be a string, not {type(text).__name__}")
+        return self._finder.find(text, split, min_confidence)
+
+    def evaluate(
+        self,
+        data: Data | Iterable[TokenSequence],
+        labels: Iterable[Sequence[str]] | None = None,
+        *,
+        strict: bool | str = False,
+        encoding: str = "utf-8",
+        threads: int | None = None,
+        format: str | None = None,
+        token_column: Column | None = None,
+        label_column: Column | None = None,
+        sequence_column: Column | None = None,
+        label_key: str | None = None,
+    ) -> "Evaluation":
+        """Score the model on labelled data.
+
+        Args:
+            data: A path or several, or sequences.
+            labels: With sequences, a list of labels for each.
+            strict: Count only well-formed entities, by the gold labels' scheme or by a named one such as `"IOB2"`.
+            encoding: That of the files.
+            threads: How many to use. Default: every usable core.
+            format, token_column, label_column, sequence_column, label_key: As for `train`, where the data is not laid
+                out as the training data was.
+
+        Returns:
+            A result with `to_json()`, and with `scores.accuracy`, `.precision`, `.recall` and `.f1`.
+        """
+        from crftag.evaluation.evaluator import evaluate_model
+
+        labelled = Labelled(_with_labels(data, labels))
+        options = LayoutOptions(format, token_column, label_column, sequence_column, label_key)
+        with Workers(threads) as workers:
+            return evaluate_model(self._pipeline, labelled, options, encoding, workers, strict=strict)
+
+    @cached_property
+    def _finder(self) -> "Finder":
+        from crftag.ner.finder import Finder
+
+        return Finder(self._pipeline)
+
+    def _predict(self, sequences: list[Any], first: int = 0, **settings: Any) -> Prediction:
+        return self._pipeline.predict(rows_of(sequences, self.model.recipe.layout, first=first), **settings)
 
     def _labels(self, sequences: list[Any], first: int = 0) -> list[list[str]]:
-        found, spans = self._predict(sequences, first)
-        labels = self._names[found.labels].tolist()
-        return [labels[start:stop] for start, stop in spans]
+        found = self._predict(sequences, first)
+        return _by_sequence(self._label_names[found.labels].tolist(), found)
 
     def _marginals(self, sequences: list[Any], first: int = 0) -> list[list[dict[str, float]]]:
-        found, spans = self._predict(sequences, first, probabilities=True)
-        tokens = [dict(zip(self.labels, row)) for row in found.marginals.tolist()]
-        return [tokens[start:stop] for start, stop in spans]
+        found = self._predict(sequences, first, probabilities=True)
+        labels = self.labels
+        return _by_sequence([dict(zip(labels, row)) for row in found.marginals.tolist()], found)
 
-    def _batch(
-        self, method: Callable[..., list[Result]], sequences: Iterable[Tokens], threads: int | None, client: Any
+    def _in_batches(
+        self, method: Callable[..., list[Result]], sequences: Iterable[TokenSequence], threads: int | None, client: Any
     ) -> list[Result]:
         listed = as_lists(sequences, "tokens")
         jobs = [(listed[batch], batch.start) for batch in batches(listed)]
         with start_workers(threads, client) as workers:
             return list(chain.from_iterable(workers.process(_bound, (method, self), jobs)))
 
-    def tag(self, sequence: Tokens) -> list[str]:
-        """The best labels for one sequence. A token is a word, a list of features or columns, or a dict."""
-        listed = as_lists([sequence], "tokens")
-        labels = self._single.labels(listed[0])
-        return self._labels(listed)[0] if labels is None else list(self._names[labels])
 
-    def tag_batch(self, sequences: Iterable[Tokens], threads: int | None = None, client: Any = None) -> list[list[str]]:
-        """`tag` for many sequences, on all cores or on the cluster of a Dask `client`."""
-        return self._batch(Tagger._labels, sequences, threads, client)
+def _by_sequence(items: list[Result], found: Prediction) -> list[list[Result]]:
+    return [items[start:stop] for start, stop in pairwise(found.tokens.sequence_starts.tolist())]
 
-    def marginals(self, sequence: Tokens) -> list[dict[str, float]]:
-        """Every label's probability at each token."""
-        return self._marginals(as_lists([sequence], "tokens"))[0]
 
-    def marginals_batch(
-        self, sequences: Iterable[Tokens], threads: int | None = None, client: Any = None
-    ) -> list[list[dict[str, float]]]:
-        """`marginals` for many sequences."""
-        return self._batch(Tagger._marginals, sequences, threads, client)
-
-    def n_best(self, sequence: Tokens, n: int) -> list[Path]:
-        """The `n` likeliest paths, best first, or all of them if there are fewer."""
-        found, _ = self._predict(as_lists([sequence], "tokens"), n_best=n, probabilities=True)
-        ranked = zip(self._names[found.paths.labels].tolist(), found.probabilities[0].tolist(), found.paths.scores[0])
-        return [Path(labels, probability) for labels, probability, score in ranked if score > -np.inf]
-
-    @cached_property
-    def _finders(self) -> dict[str, "Finder"]:
-        return {}
-
-    def entities(self, text: str, split: str = "auto", min_confidence: float = 0.0) -> list["Entity"]:
-        """The entities in raw text, with offsets such that `text[start:end]` is each one's text."""
-        from crftag.ner.finder import Finder
-
-        if not isinstance(text, str):
-            raise OptionError(f"the text must be a string, not {type(text).__name__}")
-        if split not in self._finders:
-            self._finders[split] = Finder(self._model, split)
-        return [entity for entity in self._finders[split].find(text) if entity.confidence >= min_confidence]
-
-    def evaluate(
-        self,
-        data: Data | Iterable[Tokens],
-        labels: Iterable[Sequence[str]] | None = None,
-        *,
-        strict: bool = False,
-        encoding: str = "utf-8",
-        threads: int | None = None,
-    ) -> "Evaluation":
-        """Score the model on labelled files, or on sequences and their labels."""
-        from crftag.evaluation.evaluator import evaluate_files, evaluate_rows
-
-        if labels is not None or (paths := paths_of(data)) is None:
-            return evaluate_rows(self._model, rows_of_pair(data if labels is None else (data, labels)), strict=strict)
-        with Workers(threads) as workers:
-            return evaluate_files(self._model, paths, workers, encoding, strict=strict)
+def _with_labels(data: Any, labels: Iterable[Sequence[str]] | None) -> Any:
+    return data if labels is None else (data, labels)
 
 
 def _from_bytes(data: bytes) -> Tagger:
+    """Pickles name this function, so it must keep its name and its module."""
     return Tagger(native.decode(data))
 
 
@@ -162,7 +220,11 @@ def _bound(method: Callable[..., Result], tagger: Tagger) -> Callable[[tuple[Any
 
 
 def load(path: StrPath | None = None) -> Tagger:
-    """The model in a crftag or Mallet file. Without a path, the bundled English model for PER, ORG and LOC."""
+    """Open a model. No code in the file is run, and the file may be replaced while the model is in use.
+
+    Args:
+        path: A crftag or Mallet file. Default: the bundled English model, for PER, ORG and LOC.
+    """
     if path is not None:
         return Tagger(load_model(path))
     from crftag.ner.finder import bundled_model
@@ -171,24 +233,42 @@ def load(path: StrPath | None = None) -> Tagger:
 
 
 def train(
-    data: Data | Iterable[Tokens],
+    data: Data | Iterable[TokenSequence],
     labels: Iterable[Sequence[str]] | None = None,
     *,
     init: Tagger | StrPath | None = None,
     dev: Data | None = None,
-    unlabelled: StrPath | Iterable[StrPath] | None = None,
+    unlabelled: Unlabelled | None = None,
     progress: Listener | None = None,
     threads: int | None = None,
     client: Any = None,
     **options: Any,
 ) -> Tagger:
-    """Train on labelled files, or on sequences and their labels.
+    """Train a model.
 
-    `options` are those of `crftag train`, such as `gaussian_variance=1` or `features="ner"`. `progress` hears of each
-    iteration. `client` is a Dask client or a scheduler's address.
+    Args:
+        data: A labelled file or several, or sequences. `Tagger` says what a sequence is.
+        labels: With sequences, a list of labels for each.
+        init: A model, or its path, to continue from.
+        dev: Held-out files, or a pair of sequences and labels. The weights that score best on them are kept.
+        unlabelled: Files or sequences without labels, from which `algorithm="hmm"` also learns.
+        progress: Called with a `Progress` after each iteration.
+        threads: How many to use. Default: every usable core. The model is the same for any number.
+        client: A Dask client or a scheduler's address, to train on that cluster.
+        **options: How the data is laid out (`format`, `token_column`, `label_column`, `sequence_column`, `label_key`,
+            `labelled`, `encoding`); its features (`features`, `template`, `lexicon`, and `normalise=False` to keep
+            accents as they are typed); and the trainer's options, such as `algorithm` and `gaussian_variance`. Each
+            means what `crftag train --help` says of it.
+
+    Raises:
+        CrftagError: For an unknown or misplaced option, or data that cannot be used.
     """
-    old = init.model if isinstance(init, Tagger) else None if init is None else load_model(init)
-    source: Any = data if labels is None else (data, labels)
+    from crftag.training.run import Training
+
+    old = None
+    if init is not None:
+        old = init.model if isinstance(init, Tagger) else load_model(init)
     with start_workers(threads, client) as workers:
         training = Training(workers, old, **options)
-        return Tagger(training.fit(training.read(source, unlabelled), dev, progress)[0])
+        model, _ = training.fit(training.read(_with_labels(data, labels), unlabelled), dev, progress)
+    return Tagger(model)

@@ -15,15 +15,16 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 
-from crftag.crf.decoder import Decoder
-from crftag.formats.source import read_blocks
-from crftag.reading.reader import Reader
+from crftag.formats.layout import LayoutOptions
+from crftag.formats.parsing import parse
+from crftag.prediction.pipeline import Pipeline, reader_for
+from crftag.reading.reader import Labels
 from crftag.simpletagger.input import as_mallet
 from crftag.store.files import load_model
 
@@ -81,10 +82,9 @@ def output_of(command: list[str], folder: Path) -> tuple[str, str]:
 def tied_sequences(model_path: Path, data: Path, n_best: int) -> list[bool]:
     """Whether each sequence has equal scores among its best paths. The order of those is not promised."""
     model, tied = load_model(model_path), []
-    reader = Reader(as_mallet(model.recipe), model.features)
-    for block in read_blocks([data]):
-        lattices = Decoder(model).lattices(reader.encode(reader.parse(block, False)))
-        scores = np.sort(lattices.best(n_best + 1, mallet_ranking=True).scores)
+    model = replace(model, recipe=as_mallet(model.recipe))
+    for block in reader_for(model, LayoutOptions(labelled=False)).blocks([data], Labels.UNWANTED):
+        scores = np.sort(Pipeline(model).predict(parse(block), n_best + 1, mallet_ranking=True).paths.scores)
         tied += [any(b <= a + TIE for a, b in pairwise(row) if b > -np.inf) for row in scores]
     return tied
 

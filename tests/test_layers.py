@@ -2,6 +2,7 @@
 
 import ast
 import graphlib
+import re
 import sys
 
 from tests.conftest import ROOT
@@ -36,8 +37,11 @@ LAYERS = [
 MODULES = {".".join(path.relative_to(ROOT).with_suffix("").parts): path for path in (ROOT / "crftag").rglob("*.py")}
 
 
-def imports(module):
-    for node in ast.walk(ast.parse(MODULES[module].read_text("utf-8"))):
+def imports(module, for_types=True):
+    tree = ast.parse(MODULES[module].read_text("utf-8"))
+    if not for_types:
+        tree.body = [node for node in tree.body if not ast.unparse(node).startswith("if TYPE_CHECKING")]
+    for node in ast.walk(tree):
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
@@ -64,8 +68,19 @@ def test_imports_run_downwards():
 
 
 def test_no_cycle_among_modules():
-    graph = {module: set(imports(module)) & set(MODULES) for module in MODULES}
+    graph = {module: set(imports(module, for_types=False)) & set(MODULES) for module in MODULES}
     assert set(graphlib.TopologicalSorter(graph).static_order()) == set(MODULES)
+
+
+def test_only_the_command_line_spells_flags():
+    """Library messages name arguments, which `cli.console.as_flags` respells. A whole command may be quoted."""
+    library = [module for module in MODULES if layer(module) < LAYERS.index("simpletagger")]
+    library.remove("crftag.training.options")  # It holds the text of --help.
+    for module in library:
+        nodes = ast.walk(ast.parse(MODULES[module].read_text("utf-8")))
+        texts = [node.value for node in nodes if isinstance(node, ast.Constant) and isinstance(node.value, str)]
+        flags = [text for text in texts if re.search(r"(^| )--[a-z]", text) and "crftag " not in text]
+        assert flags == [], module
 
 
 def test_packages_stay_in_their_corners():

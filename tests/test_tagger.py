@@ -15,6 +15,7 @@ from sklearn.model_selection import GridSearchCV
 
 import crftag as api
 from crftag.containers.strings import unpack
+from crftag.formats.layout import Layout
 from crftag.formats.lists import rows_of
 from crftag.sklearn import CRF
 from tests.sample import GOLD, SAMPLE, read
@@ -88,7 +89,7 @@ def test_a_model_survives_threads_pickling_and_a_fork(tagger):
         (lambda t: t.tag([{"x": None}]), "the feature 'x'"),
         (lambda t: t.tag([{"x": float("nan")}]), "not a number"),
         (lambda t: t.tag(["\ud800"]), "surrogate"),
-        (lambda t: t.n_best(["a"], 0), "n-best"),
+        (lambda t: t.n_best(["a"], 0), "n_best"),
         (lambda t: t.entities("text"), "raw text"),
         (lambda _: api.train([["a"]], [["X", "Y"]]), "1 tokens and 2 labels"),
         (lambda _: api.train([["a"]], [[1]]), "must be a string"),
@@ -119,7 +120,7 @@ def test_feature_dicts_are_flattened_as_in_python_crfsuite():
     flat = {"w": "é", "on": True, "off": False, "n": 2.5}
     nested = {"a": {"b": "c", "d": {"e": np.float32(3)}}, "f": ["g", b"h"], "i": {"j"}}
     for tokens in ([flat], [flat, nested, ["k"], "l"]):
-        rows = rows_of([tokens])
+        rows = rows_of([tokens], Layout())
         pairs = [("w:é", 1), ("on", 1), ("off", 0), ("n", 2.5), ("a:b:c", 1), ("a:d:e", 3), ("f:g", 1), ("f:h", 1)]
         pairs += [("i:j", 1), ("k", 1), ("l", 1)]
         assert list(zip(unpack(rows.fields), rows.values)) == pairs[: 4 if len(tokens) == 1 else None]

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from crftag.formats.layout import LayoutOptions
 from crftag.reading.settings import make_recipe
 from crftag.store.files import save_model
 from tests import naive
@@ -22,7 +23,7 @@ class Toy:
         self.typed = naive.random_sequences(self.rng, lengths, 5, self.valued)
         self.sequences = self.typed
         if self.valued:
-            model = replace(model, recipe=make_recipe(format="crfsuite"))
+            model = replace(model, recipe=make_recipe(LayoutOptions("crfsuite")))
         if seed == 3:
             model = replace(model, conjunctions=np.array([[4, 1, 5]], np.int32))
             self.typed[-1][0].update({0: 1.0, 1: 1.0})

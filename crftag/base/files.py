@@ -9,8 +9,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from crftag.base.errors import OptionError, OutputError
-from crftag.base.model_files import check_not_model as check_not_model
-from crftag.base.output_kinds import HTML_REPORT, MODEL, START_BYTES, TRAINING_REPORT, OutputKind
+from crftag.base.output_kinds import START_BYTES, OutputKind
 
 StrPath = str | os.PathLike[str]
 
@@ -136,16 +135,6 @@ def _identity(path: StrPath) -> object:
     except OSError:
         return os.path.realpath(path)
     return status.st_dev, status.st_ino
-
-
-def check_model_output(path: StrPath | None) -> None:
-    """`check_replaceable` for a model."""
-    check_replaceable(path, MODEL)
-
-
-def check_report_output(path: StrPath | None, suffix: str, opening: bytes) -> None:
-    """`check_replaceable` for the kind of report that is usually named with `suffix`."""
-    check_replaceable(path, {".json": TRAINING_REPORT, ".html": HTML_REPORT}[suffix])
 
 
 def check_stdout(inputs: Iterable[StrPath]) -> None:

@@ -7,7 +7,8 @@ from typing import Any, TypeVar
 import click
 
 from crftag.base import limits
-from crftag.base.files import check_not_model, check_stdout, start_of
+from crftag.base.files import check_stdout, start_of
+from crftag.base.model_files import check_not_model
 from crftag.training.options import Options, flag
 
 Command = TypeVar("Command", bound=Callable[..., Any])

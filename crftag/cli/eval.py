@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from crftag.base.files import check_outputs, check_report_output, replacing
+from crftag.base.files import check_outputs, check_replaceable, replacing
+from crftag.base.output_kinds import HTML_REPORT
 from crftag.cli import common
 from crftag.cli.console import announce_compiling, emit
 from crftag.cli.inputs import format_options
-from crftag.cli.loading import model_for_input
 
 if TYPE_CHECKING:
     from crftag.evaluation.mistakes import Mistake
@@ -52,14 +52,17 @@ def command(
       crftag tag -m model.crf --output conll test.txt | crftag eval --strict
     """
     check_outputs([html], [model_file, *files])
-    check_report_output(html, ".html", b"<")
+    check_replaceable(html, HTML_REPORT)
     from crftag.base.terminal import encoded, encoded_json
     from crftag.evaluation import report
-    from crftag.evaluation.evaluator import evaluate_files
-    from crftag.evaluation.sources import FromColumns
+    from crftag.evaluation.evaluator import evaluate_model, evaluate_predictions
     from crftag.evaluation.summary import summary
+    from crftag.formats.layout import LayoutOptions
     from crftag.formats.source import display_name
     from crftag.parallel.workers import Workers
+    from crftag.prediction.pipeline import Pipeline
+    from crftag.reading.data import Labelled
+    from crftag.store.files import load_model
 
     def print_mistakes(mistakes: "list[Mistake]") -> None:
         emit([encoded([str(mistake) for mistake in mistakes])])
@@ -71,21 +74,23 @@ def command(
     else:
         n_kept = 0
     announce_compiling()
+    options = LayoutOptions(**layout)
+    settings: dict[str, Any] = {
+        "strict": scheme.upper() if scheme else strict,
+        "outside": default_label,
+        "keep": n_kept,
+        "listener": print_mistakes if errors and not as_json else None,
+    }
     with Workers(threads) as workers:
-        evaluation = evaluate_files(
-            FromColumns(**layout) if model_file is None else model_for_input(model_file, **layout),
-            files,
-            workers,
-            encoding,
-            confidences=errors or html is not None,
-            strict=scheme.upper() if scheme else strict,
-            outside=default_label,
-            keep=n_kept,
-            listener=print_mistakes if errors and not as_json else None,
-        )
+        if model_file is None:
+            evaluation = evaluate_predictions(files, options, encoding, workers, **settings)
+        else:
+            pipeline = Pipeline(load_model(model_file))
+            confidences = errors or html is not None
+            evaluation = evaluate_model(pipeline, Labelled(files), options, encoding, workers, confidences, **settings)
     if html is not None:
         subject = " on ".join(filter(None, [model_file, ", ".join(map(display_name, files))]))
-        with replacing(html) as file:
+        with replacing(html, HTML_REPORT) as file:
             file.write(report.report(evaluation, subject).encode())
     if as_json:
         result = evaluation.to_json()

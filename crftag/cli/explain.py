@@ -9,7 +9,6 @@ from crftag.base.files import check_stdout
 from crftag.cli import common
 from crftag.cli.console import announce_compiling, emit, say
 from crftag.cli.inputs import format_options
-from crftag.cli.loading import model_for_input
 
 
 @click.command("explain")
@@ -47,10 +46,12 @@ def command(
         say("crftag: warning: --json prints every term, so --top has no effect")
     from crftag.base.terminal import encoded, encoded_json
     from crftag.explain.select import explain_file
+    from crftag.formats.layout import LayoutOptions
+    from crftag.store.files import load_model
 
     announce_compiling()
     explained = False
-    for explanation in explain_file(model_for_input(model_file, **layout), file, lines, encoding):
+    for explanation in explain_file(load_model(model_file), file, LayoutOptions(**layout), lines, encoding):
         emit([encoded_json(explanation.to_json()) if as_json else encoded(explanation.lines(top))])
         explained = True
     if not explained:

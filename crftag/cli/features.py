@@ -38,20 +38,32 @@ def command(
     """
     if model_file and (template or features or lexicon):
         raise OptionError("a model has its own features; give either -m, or --features, --template and --lexicon")
+    from crftag.formats.layout import LayoutOptions
     from crftag.parallel.workers import Workers
-    from crftag.reading.export import expand_files
-    from crftag.reading.settings import make_recipe, reading_as
+    from crftag.prediction.pipeline import reader_for
+    from crftag.reading import export
+    from crftag.reading.reader import Labels, Reader
+    from crftag.reading.settings import completed, make_recipe
     from crftag.store.files import load_model
 
     announce_compiling()
+    options = LayoutOptions(**layout)
     if model_file:
-        recipe = reading_as(load_model(model_file).recipe, **layout)
+        model = load_model(model_file)
+        recipe = model.recipe
+        reader = reader_for(model, options, encoding, prompt=True)
     else:
-        recipe = make_recipe(template=template, features=features, lexicon=lexicon, encoding=encoding, **layout)
+        recipe = make_recipe(options, template=template, features=features, lexicon=lexicon, encoding=encoding)
+        reader = Reader(recipe, options, encoding, prompt=True)
     if print_template:
-        if not recipe.template:
+        if files != ("-",):
+            raise OptionError(f"--print-template reads no data; leave out {files[0]}")
+        columns = options.applied_to(recipe.layout)
+        text = (recipe.for_layout(columns) if model_file else completed(recipe, columns)).template
+        if not text:
             raise OptionError("there is no template to print; give --features, or a model that was trained with one")
-        emit([recipe.template.encode()])
+        emit([text.encode()])
         return
+    blocks = reader.blocks(files, Labels.UNWANTED if no_labels else Labels.IF_PRESENT, export.BLOCK)
     with Workers(threads) as workers:
-        emit(expand_files(files, recipe, not no_labels, encoding, workers))
+        emit(export.expand(blocks, recipe, bool(model_file), workers))

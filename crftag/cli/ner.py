@@ -6,9 +6,10 @@ from contextlib import suppress
 
 import click
 
-from crftag.base.errors import InputError, ModelError
-from crftag.cli import common
-from crftag.cli.console import announce_compiling, as_flags, emit, progress_bar, say
+from crftag.base.errors import ModelError
+from crftag.cli import common, inputs
+from crftag.cli.console import announce_compiling, emit, progress_bar
+from crftag.ner.names import OUTPUTS, SPLITS
 
 
 def _total_bytes(files: list[str]) -> int | None:
@@ -23,20 +24,20 @@ def _total_bytes(files: list[str]) -> int | None:
 @common.model_file("The model to use. Default: the bundled English model, for PER, ORG and LOC.", required=False)
 @click.option(
     "--output",
-    type=click.Choice(["jsonl", "text", "conll", "html"]),
+    type=click.Choice(OUTPUTS),
     default="jsonl",
     show_default=True,
     help="One entity a line, the text with its entities marked, columns to correct and train on, or a page.",
 )
 @click.option(
     "--split",
-    type=click.Choice(["auto", "lines", "tokens", "characters"]),
+    type=click.Choice(SPLITS),
     default="auto",
     show_default=True,
     help="The input is running text, one sentence a line, lines of spaced tokens, or lines to tag by character.",
 )
 @click.option("--min-confidence", type=float, default=0.0, metavar="X", help="Drop entities less probable than this.")
-@click.option("--glob", default="*.txt", show_default=True, metavar="PATTERN", help="The files to read in a folder.")
+@inputs.glob
 @common.encoding
 @common.threads
 @common.scheduler
@@ -48,7 +49,7 @@ def command(
     output: str,
     split: str,
     min_confidence: float,
-    glob: str,
+    glob: tuple[str, ...],
     encoding: str,
     threads: int | None,
     scheduler: str | None,
@@ -63,47 +64,32 @@ def command(
       crftag ner --output text article.txt
       crftag ner -m model.crf reports/ > entities.jsonl
     """
-    from crftag.ner.documents import find_files, read_documents
+    from crftag.ner.files import print_entities
     from crftag.ner.finder import bundled_model
-    from crftag.ner.output import EntityPrinter, EntityStyle
-    from crftag.ner.passages import make_passages
+    from crftag.ner.output import EntityStyle
     from crftag.parallel.start import start_workers
     from crftag.store.files import load_model
 
-    status = 0
-
-    def skip(error: InputError) -> None:
-        nonlocal status
-        status = 1
-        if error.file and not error.file.isprintable():  # Names found in a folder may hold control sequences.
-            error.file = repr(error.file)
-        say(f"crftag: error: {as_flags(error)}")
-
     announce_compiling(quiet)
     model = bundled_model() if model_file is None else load_model(model_file)
-    files, terminal = find_files(paths, glob, skip), bool(sys.stdout and sys.stdout.isatty())
-    style = EntityStyle(output, split, min_confidence, len(files) > 1, terminal and not os.environ.get("NO_COLOR"))
-    try:
-        printer = EntityPrinter(model, style)
-    except ModelError as error:
-        error.file = model_file
-        raise
+    files = inputs.Files(paths, glob)
+    terminal = bool(sys.stdout and sys.stdout.isatty())
+    colour = terminal and not os.environ.get("NO_COLOR")
+    style = EntityStyle(output, split, min_confidence, headings=len(files.paths) > 1, colour=colour)
     with (
         start_workers(threads, scheduler) as workers,
         progress_bar(quiet or terminal, unit="B", unit_scale=True) as bar,
     ):
         if bar is not None:
-            bar.reset(_total_bytes(files))
-        emit([printer.head])
-        if workers.remote:
-            from crftag.ner.cluster import print_entities
-
-            results = print_entities(model, style, files, encoding, skip, workers)
-        else:
-            results = workers.stream(printer, make_passages(read_documents(files, encoding), split, skip))
-        for printed in results:
-            emit([printed.output])
-            if bar is not None:
-                bar.update(printed.n_bytes)
-        emit([printer.tail])
-    return status
+            bar.reset(_total_bytes(files.paths))
+        try:
+            for printed in print_entities(model, style, files.paths, encoding, files.skip, workers):
+                emit([printed.output])
+                if bar is not None:
+                    bar.update(printed.n_bytes)
+        except ModelError as error:
+            error.file = error.file or model_file
+            raise
+    if not quiet:
+        files.summarise()
+    return files.status

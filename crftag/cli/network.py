@@ -10,6 +10,7 @@ from crftag.base.files import check_outputs, check_replaceable
 from crftag.base.output_kinds import NETWORK
 from crftag.cli import common
 from crftag.cli.console import announce_compiling, emit, say
+from crftag.optimise.stopping import Stop
 
 if TYPE_CHECKING:
     from crftag.markov.network import Network
@@ -30,9 +31,11 @@ def _variables(network: "Network", lists: Iterable[str]) -> list[int]:
     return [network.variable(word.strip()) for text in lists for word in text.split(",")]
 
 
-def _report(outcome: str, converged: bool, iterations: int, quiet: bool) -> None:
+def _report(outcome: str, stop: Stop, iterations: int, quiet: bool) -> None:
     count = f"{iterations:,} iteration{'' if iterations == 1 else 's'}"
-    if not converged:
+    if stop is Stop.STALLED:
+        say(f"crftag: warning: {outcome} stalled after {count}; the result may be poor, so try another --algorithm")
+    elif stop is not Stop.CONVERGED:
         say(f"crftag: warning: {outcome} did not converge in {count}; the result may be poor, so try more --iterations")
     elif not quiet:
         say(f"{outcome} converged in {count}")
@@ -76,7 +79,7 @@ def _add_query(name: str, function: str, formatter: str, summary: str) -> None:
                 answer = getattr(eliminate, function)(network, observed)
             else:
                 answer, converged, sweeps = getattr(propagate, function)(network, observed, iterations)
-                _report("belief propagation", converged, sweeps, quiet)
+                _report("belief propagation", Stop.CONVERGED if converged else Stop.LIMIT, sweeps, quiet)
         except InputError as error:
             raise InputError(error.message, evidence if observed else model) from None
         emit([getattr(uai, formatter)(answer).encode()])
@@ -171,4 +174,4 @@ def learn(
         uai.save_network(fit.network, output)
     if not quiet:
         say(f"{table.counts.sum():,.0f} samples, log-likelihood {fit.log_likelihood:.6f} each")
-    _report("learning", fit.converged, fit.iterations, quiet)
+    _report("learning", fit.stop, fit.iterations, quiet)

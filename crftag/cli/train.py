@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from crftag.base.files import check_model_output, check_outputs, check_report_output, replacing
+from crftag.base.files import check_outputs, check_replaceable, replacing
+from crftag.base.output_kinds import MODEL, TRAINING_REPORT
 from crftag.cli import common, inputs
 from crftag.cli.console import announce_compiling, progress_bar, say
 from crftag.training.progress import Listener, Progress
@@ -86,8 +87,8 @@ def command(
     started = time.perf_counter()
     check_outputs([model_file, report], [*files, *dev, *unlabelled, settings["template"], *settings["lexicon"]])
     check_outputs([report], [init])
-    check_model_output(model_file)
-    check_report_output(report, ".json", b"{")
+    check_replaceable(model_file, MODEL)
+    check_replaceable(report, TRAINING_REPORT)
     from crftag.parallel.start import start_workers
     from crftag.store.files import load_model, save_model
     from crftag.training.run import Training
@@ -100,7 +101,7 @@ def command(
     save_model(model, model_file)
     figures = figures_of(model, started)
     if report:
-        with replacing(report) as file:
+        with replacing(report, TRAINING_REPORT) as file:
             file.write(json.dumps(figures | {"history": [step._asdict() for step in history]}, indent=1).encode())
     if not quiet:
         say(summary(figures))

@@ -5,7 +5,8 @@ from typing import Any
 
 import click
 
-from crftag.base.files import check_model_output, check_outputs
+from crftag.base.files import check_outputs, check_replaceable
+from crftag.base.output_kinds import MODEL
 from crftag.cli import common, inputs
 from crftag.cli.console import announce_compiling, emit, progress_bar, say
 from crftag.cli.train import figures_of, showing_progress, summary
@@ -57,7 +58,7 @@ def command(
       crftag tune -m model.crf --gaussian-variance 1,10,100 train.txt
     """
     check_outputs([model_file], [*files, settings["template"], *settings["lexicon"]])
-    check_model_output(model_file)
+    check_replaceable(model_file, MODEL)
     from crftag.parallel.workers import Workers
     from crftag.store.files import save_model
     from crftag.training.run import Training

@@ -17,13 +17,17 @@ NO_VALUES: Floats = np.zeros(0, np.float32)
 UNKNOWN = "\n"
 """The label of tokens that came without one. No file can spell it."""
 
+_PART_TOKENS = 8192  # Their scores fit in a core's cache, and take long enough to hide the cost of a call.
 
-def binary_tokens(ids: Ints, token_starts: Longs, sequence_starts: Longs) -> Tokens:
-    """Tokens in which a repeated feature counts once and unknown ones are gone. Overwrites `ids`."""
-    kept_starts = np.empty_like(token_starts)
-    most = int((token_starts[1:] - token_starts[:-1]).max(initial=0))
-    drop_repeats(ids, token_starts, np.zeros(max(1024, 4 << most.bit_length()), np.int64), kept_starts)
-    return Tokens(ids[: kept_starts[-1]], NO_VALUES, kept_starts, sequence_starts)
+
+def without_repeats(tokens: Tokens) -> Tokens:
+    """The tokens with only the first use of each known feature. Overwrites their `ids` and `values`."""
+    kept_starts = np.empty_like(tokens.token_starts)
+    widest = int(np.diff(tokens.token_starts).max(initial=0))
+    seen = np.zeros(max(1024, 4 << widest.bit_length()), np.int64)  # A hash table, at most a quarter full.
+    drop_repeats(tokens.ids, tokens.values, tokens.token_starts, seen, kept_starts)
+    count = kept_starts[-1]
+    return Tokens(tokens.ids[:count], tokens.values[:count], kept_starts, tokens.sequence_starts)
 
 
 def sequence_range(tokens: Tokens, first: int, stop: int) -> Tokens:
@@ -44,7 +48,7 @@ def even_ranges(sequence_starts: Longs, count: int) -> list[tuple[int, int]]:
 
 def small_parts(tokens: Tokens) -> list[Tokens]:
     """The sequences in order, in parts that suit a thread and its cache."""
-    cuts = even_ranges(tokens.sequence_starts, len(tokens.token_starts) // 8192 + 1)
+    cuts = even_ranges(tokens.sequence_starts, len(tokens.token_starts) // _PART_TOKENS + 1)
     return [sequence_range(tokens, *cut) for cut in cuts] if len(cuts) > 1 else [tokens]
 
 
@@ -75,6 +79,7 @@ class Corpus:
     file_names: tuple[str, ...]
     lines: Longs
     sequence_weights: Floats | None = None  # How many times each sequence counts, if any does not count once.
+    documents: Longs | None = None  # For each sequence, the number of its document. None if each is its own.
 
     def __len__(self) -> int:
         return len(self.tokens.sequence_starts) - 1
@@ -99,4 +104,5 @@ class Corpus:
             files=self.files[kept],
             lines=self.lines[kept],
             sequence_weights=weights,
+            documents=None if self.documents is None else self.documents[sequences],
         )

@@ -50,7 +50,7 @@ class Decoder:
         self.model = model
         transitions = TransitionLayout(model.topology, model.sets, per_transition)
         self.layout, self.weights = place_all(
-            model.starts, transitions.columns, transitions.n_columns, model.feature_weights
+            model.starts, transitions.channels, transitions.n_channels, model.feature_weights
         )
         self.chain = transitions.chain(model.biases, model.final)
         self.free = no_masks(len(model.labels))

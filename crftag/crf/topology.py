@@ -72,12 +72,12 @@ class Topology:
         return int(self.n_labels**self.history)
 
     @property
-    def n_blocks(self) -> int:
+    def n_groups(self) -> int:
         """The groups of states that differ only in their last label."""
         return self.n_states // self.n_labels
 
     @property
-    def n_rows(self) -> int:
+    def n_sources(self) -> int:
         """The sources: the states, and the start if it is not one of them."""
         return self.n_states if self.is_mallet else self.n_states + 1
 
@@ -99,7 +99,7 @@ class Topology:
     @cached_property
     def allowed(self) -> Flags:
         """[source, label]: which transitions exist."""
-        allowed = self.states[:, None] & np.tile(self.connected[:-1], (self.n_blocks, 1))
+        allowed = self.states[:, None] & np.tile(self.connected[:-1], (self.n_groups, 1))
         return allowed if self.is_mallet else np.vstack([allowed, self.connected[-1]])
 
     @property
@@ -110,7 +110,7 @@ class Topology:
     @cached_property
     def set_offsets(self) -> list[int]:
         """The first set of each of `set_orders`, then the number of sets."""
-        sizes = [(self.n_rows if k == self.history else self.n_labels**k) * self.n_labels for k in self.set_orders]
+        sizes = [(self.n_sources if k == self.history else self.n_labels**k) * self.n_labels for k in self.set_orders]
         return [0, *accumulate(sizes)]
 
     @property
@@ -120,7 +120,7 @@ class Topology:
     @cached_property
     def sets(self) -> Ints:
         """[position in `set_orders`, source * n_labels + label]: the sets that each transition adds up."""
-        transitions = np.arange(self.n_rows * self.n_labels, dtype=np.int32)
+        transitions = np.arange(self.n_sources * self.n_labels, dtype=np.int32)
         return np.stack([first + transitions % (stop - first) for first, stop in pairwise(self.set_offsets)])
 
     @property

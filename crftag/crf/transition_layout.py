@@ -46,8 +46,8 @@ class TransitionLayout:
     Scores are per label if features are on order 0 alone, unless `per_transition` is asked for.
     """
 
-    columns: Ints  # The channel of each item of `sets`.
-    n_columns: int  # Channels, rounded up to whole vectors.
+    channels: Ints  # The channel of each item of `sets`.
+    n_channels: int  # Channels, rounded up to whole vectors.
 
     def __init__(self, topology: Topology, sets: Ints, per_transition: bool = False) -> None:
         n_labels = topology.n_labels
@@ -56,7 +56,7 @@ class TransitionLayout:
         self._width = padded(n_labels)
         self._pitch = n_labels if self._per_transition else self._width
         # The last source and the last group leave room for whole vectors.
-        self._n_cells = padded((topology.n_rows - 1) * self._pitch + self._width)
+        self._n_cells = padded((topology.n_sources - 1) * self._pitch + self._width)
         self._stride = padded(topology.n_states - n_labels + self._width)
 
         transitions = np.flatnonzero(topology.allowed)
@@ -66,13 +66,13 @@ class TransitionLayout:
             has_features = np.bincount(sets, minlength=topology.n_sets) > 0
             channel_of_set = np.cumsum(has_features, dtype=np.int32) - 1
             linked = has_features[self._sets]
-            self.columns = channel_of_set[sets]
-            self.n_columns = padded(max(1, int(has_features.sum())))
+            self.channels = channel_of_set[sets]
+            self.n_channels = padded(max(1, int(has_features.sum())))
             self._link_channels = channel_of_set[self._sets[linked]].astype(np.uint32)
             self._link_cells = np.broadcast_to(self._cells, linked.shape)[linked].astype(np.uint32)
         else:
-            self.columns = sets
-            self.n_columns = self._width
+            self.channels = sets
+            self.n_channels = self._width
             self._link_channels = self._link_cells = np.zeros(0, np.uint32)
 
     def _transpose(self, cells: NDArray[Any], out: NDArray[Any]) -> None:
@@ -102,17 +102,17 @@ class TransitionLayout:
         return Chain(
             n_labels=n_labels,
             width=self._width,
-            n_groups=topology.n_blocks,
-            n_sources=topology.n_rows,
+            n_groups=topology.n_groups,
+            n_sources=topology.n_sources,
             start=topology.start,
             pitch=self._pitch,
             stride=self._stride,
-            n_columns=self.n_columns,
+            n_channels=self.n_channels,
             per_transition=int(self._per_transition),
             edge_step=self._n_cells if self._per_transition else 0,
             link_channels=self._link_channels,
             link_cells=self._link_cells,
-            source_offsets=np.arange(max(n_labels, RUN), dtype=np.uint32) * (topology.n_blocks * self._pitch),
+            source_offsets=np.arange(max(n_labels, RUN), dtype=np.uint32) * (topology.n_groups * self._pitch),
             transitions=transitions,
             final=endings,
             shift=factors.shift,
@@ -138,7 +138,7 @@ def _float_sizes(chain: Chain, longest: int, sums: bool) -> dict[str, int]:
     summed = longest if sums else 0
     return {
         "nodes": longest * chain.width,
-        "scores": longest * chain.n_columns if chain.per_transition else 0,
+        "scores": longest * chain.n_channels if chain.per_transition else 0,
         "edges": longest * chain.edge_step,
         "alpha": longest * chain.stride,
         "beta": summed * chain.stride,
@@ -171,8 +171,8 @@ def scratch_bytes(chain: Chain, longest: int, sums: bool) -> int:
 
 def make_scratch(chain: Chain, longest: int, sums: bool = True) -> Scratch:
     """Scratch for sequences of up to `longest` tokens. Without `sums`, it serves only for best paths."""
-    if longest * chain.n_columns >= limits.SEQUENCE_SCORES:
-        most = limits.SEQUENCE_SCORES // chain.n_columns
+    if longest * chain.n_channels >= limits.SEQUENCE_SCORES:
+        most = limits.SEQUENCE_SCORES // chain.n_channels
         raise LimitError(f"a sequence has {longest:,} tokens, and this model's limit is {most:,}; add blank lines")
     size = scratch_bytes(chain, longest, sums)
     limits.require_memory(size, f"a sequence of {longest:,} tokens", "put blank lines between sentences")

@@ -29,7 +29,7 @@ class Placement(NamedTuple):
 
     layout: WeightLayout
     numbers: UInts  # [placed weight]: its number in the model.
-    cells: UInts  # [placed weight]: its position in the buffer.
+    positions: UInts  # [placed weight]: its position in the buffer.
     size: int  # Lanes in the buffer.
 
 

@@ -15,17 +15,18 @@ from crftag.containers.strings import take, unpack
 from crftag.crf.model import Model
 from crftag.evaluation.mistakes import Bin, Calibration, Mistake, place_of
 from crftag.evaluation.scores import Scores
-from crftag.evaluation.sources import Compared, FromColumns, FromModel
+from crftag.evaluation.sources import Compared, FromModel, blocks_of_predictions, compare_columns
 from crftag.evaluation.tally import Tally
-from crftag.formats.rows import Rows
-from crftag.formats.source import display_name, read_blocks
+from crftag.formats.layout import LayoutOptions
+from crftag.formats.source import display_name
 from crftag.kernels.arrays import Ints, Longs, offsets_of
 from crftag.parallel.workers import Workers
+from crftag.prediction.pipeline import Pipeline, reader_for
+from crftag.reading.data import Labelled, no_sequences
+from crftag.reading.label_checks import LEAST_SHARED
 
 _BATCH = 1 << 17
 """Tokens that are counted together. The first batch is enough to show whether the gold column holds labels."""
-_LEAST_SHARED = 0.1
-"""The share of gold labels that even a poor tagger knows. Below it, the gold column holds something else."""
 # A column of words has more distinct values than a small label set, and soon more than any usual one.
 _FEW_LABELS = 12
 _MANY_LABELS = 100
@@ -89,7 +90,7 @@ class Evaluator:
         if self._n_batched:
             self._count(name, last=True)
         if not self._gold_checked:
-            raise InputError("has no sequences; give one token a line, with its label", name)
+            raise no_sequences(name)
         scores = self._tally.scores()
         self._tell_listener()
         return Evaluation(scores, self._unknown_labels(scores), self._calibration.bins(), self._kept)
@@ -136,7 +137,7 @@ class Evaluator:
     def _check_gold(self, gold: Ints, predicted: Ints, name: str) -> None:
         """Refuse a gold column that holds words or features."""
         if self._n_known:
-            if (gold < self._n_known).mean() < _LEAST_SHARED:
+            if (gold < self._n_known).mean() < LEAST_SHARED:
                 example = quote(self._labels[self._n_known])
                 raise self._not_labels(f"hardly any gold label is one of the model's ({example} is not)", name)
             return
@@ -144,7 +145,7 @@ class Evaluator:
         ever_predicted = np.bincount(predicted, minlength=n_labels) > 0
         shared = ever_predicted[gold].mean()
         error = self._not_labels("hardly any gold label is ever predicted", name)
-        if (shared == 0 and n_labels > _FEW_LABELS) or (shared < _LEAST_SHARED and n_labels > _MANY_LABELS):
+        if (shared == 0 and n_labels > _FEW_LABELS) or (shared < LEAST_SHARED and n_labels > _MANY_LABELS):
             raise error
         if shared == 0:
             warnings.warn(str(error), CrftagWarning, stacklevel=2)
@@ -168,21 +169,24 @@ def _mistakes(part: Compared, tokens: Longs) -> list[Mistake]:
     return mistakes
 
 
-def evaluate_files(
-    source: Model | FromColumns,
-    paths: Sequence[StrPath],
+def evaluate_model(
+    pipeline: Pipeline,
+    data: Labelled,
+    options: LayoutOptions,
+    encoding: str,
     workers: Workers,
-    encoding: str = "utf-8",
     confidences: bool = False,
     **settings: Any,
 ) -> Evaluation:
-    """Evaluate a model on labelled files, or files that hold predictions. `settings` are those of `Evaluator`."""
-    model = source if isinstance(source, Model) else None
-    compare = FromModel(source, confidences) if isinstance(source, Model) else source
-    parts = workers.stream(compare, read_blocks(paths, encoding))
-    return Evaluator(model, **settings).run(parts, ", ".join(map(display_name, paths)))
+    """Evaluate a model on labelled files or lists. `settings` are those of `Evaluator`."""
+    reader = reader_for(pipeline.model, options, encoding)
+    evaluator = Evaluator(pipeline.model, **settings)
+    return evaluator.run(data.map(FromModel(pipeline, confidences), reader, workers), data.name)
 
 
-def evaluate_rows(model: Model, parts: Iterable[Rows], confidences: bool = False, **settings: Any) -> Evaluation:
-    """Evaluate a model on labelled rows. `settings` are those of `Evaluator`."""
-    return Evaluator(model, **settings).run(map(FromModel(model, confidences).compare, parts), "the data")
+def evaluate_predictions(
+    paths: Sequence[StrPath], options: LayoutOptions, encoding: str, workers: Workers, **settings: Any
+) -> Evaluation:
+    """Evaluate files whose lines end with a gold and a predicted label. `settings` are those of `Evaluator`."""
+    parts = workers.stream(compare_columns, blocks_of_predictions(paths, options, encoding))
+    return Evaluator(None, **settings).run(parts, ", ".join(map(display_name, paths)))

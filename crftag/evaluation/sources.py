@@ -1,23 +1,34 @@
 """Gold labels beside predicted ones: from a model, or from the last two columns of a file."""
 
+import re
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from crftag.base.errors import OptionError
+from crftag.base.files import StrPath
 from crftag.containers.alphabet import Alphabet
-from crftag.containers.strings import pack, take
-from crftag.crf.decoder import Decoder
-from crftag.crf.model import Model
-from crftag.formats import conll
-from crftag.formats.rows import Rows, cut, starting_with
-from crftag.formats.source import Block
+from crftag.containers.strings import pack, take, unpack
+from crftag.features.recipe import Recipe
+from crftag.formats.blocks import Block
+from crftag.formats.conll import BOUNDARY
+from crftag.formats.crfsuite import WEIGHT
+from crftag.formats.layout import NO_COLUMN, Layout, LayoutOptions
+from crftag.formats.parsing import without_header
+from crftag.formats.rows import Rows, equal_to, first_of, starting_with
+from crftag.formats.table import LAST
 from crftag.kernels.arrays import Floats
 from crftag.kernels.text.interning import Strings
-from crftag.kernels.text.scan import RUNS
-from crftag.prediction.pipeline import predict
-from crftag.reading.reader import Reader
+from crftag.prediction.pipeline import Pipeline
+from crftag.reading import checks
+from crftag.reading.reader import Labels, Reader
+
+_SECOND_LAST = -2
+_PROBABILITY = re.compile(r"(.+=)?(0\.\d+|\d(\.\d+)?e-\d+)")
+_LABEL_LIKE = 0.5  # A column holds labels if more than this share of it is among the last two columns' values.
+_TELLING_SEQUENCES = 10  # So many sequences with exactly one run of mistakes each are no accident.
 
 
 class Compared(NamedTuple):
@@ -27,53 +38,81 @@ class Compared(NamedTuple):
 
 
 class FromModel:
-    """Tags labelled input. Threads may share it."""
+    """Tags labelled rows. Threads may share it."""
 
-    def __init__(self, model: Model, confidences: bool = False) -> None:
-        self._decoder, self._reader = Decoder(model), Reader(model.recipe, model.features)
-        self._labels, self._confidences = pack(model.labels), confidences
+    def __init__(self, pipeline: Pipeline, confidences: bool = False) -> None:
+        self._pipeline = pipeline
+        self._labels = pack(pipeline.model.labels)
+        self._confidences = confidences
 
-    def __call__(self, block: Block) -> Compared:
-        return self.compare(self._reader.parse(block, labelled=True))
-
-    def compare(self, rows: Rows) -> Compared:
-        found = predict(self._decoder, rows, self._reader.encode(rows), probabilities=self._confidences)
+    def __call__(self, rows: Rows) -> Compared:
+        found = self._pipeline.predict(rows, probabilities=self._confidences)
         return Compared(rows, take(self._labels, found.labels), found.confidences if self._confidences else None)
 
 
-class FromColumns:
-    """Reads lines that end with a predicted label. The gold one is before it, or in `label_column`."""
+def blocks_of_predictions(paths: Iterable[StrPath], options: LayoutOptions, encoding: str) -> Iterator[Block]:
+    """Files whose lines end with a predicted label. The gold one is before it, or in the label column."""
+    layout = options.applied_to(Layout("conll"))
+    if layout.rules.n_columns or options.label_key:
+        raise OptionError("such a file holds only one label for each word; give the model as `model_file`")
+    if layout.format == "crfsuite":  # Its attributes do not matter here, so it is any line of fields.
+        layout = replace(layout, format="mallet")
+        options = replace(options, format=None)
+    for block in Reader(Recipe(layout), options, encoding).blocks(paths, Labels.GOLD_AND_PREDICTED):
+        if block.first_line == 1 and len(rows := _token_rows(block)):
+            _check_last_columns(rows)
+        yield block
 
-    def __init__(self, format: str | None = None, token_column: int | None = None, label_column: int | None = None):
-        if format == "conllu":
-            raise OptionError("a CoNLL-U file holds one label for each word; give the model with -m")
-        self._every_line = format in ("mallet", "crfsuite")
-        self._gold = 0 if format == "crfsuite" and label_column is None else label_column
-        self._token = int(self._gold == 0) if token_column is None else token_column
 
-    def __call__(self, block: Block) -> Compared:
-        rows = cut(block, RUNS, labelled=False)
-        if not self._every_line:
-            rows = self._tokens(rows, block)
-        for t in np.flatnonzero(rows.widths < (self._gold or 0) + 2)[:1]:
-            raise rows.error("needs a gold label and then a predicted one; add them, or give a model with -m", t)
-        gold, predicted = self._columns(rows)
-        return Compared(replace(rows, labels=gold, token_field=self._token), predicted)
+def _token_rows(block: Block) -> Rows:
+    """The rows with all their fields. conlleval's boundaries end a sequence, and CRFsuite's weights are left out."""
+    rows = without_header(block.layout.rules.cut(block))
+    boundaries = equal_to(rows.field(0), BOUNDARY)
+    weights = starting_with(rows.lines, WEIGHT) & (rows.widths == 1)
+    rows = rows.break_before(boundaries).keep_rows(~(boundaries | weights))
+    if (token := first_of(rows.widths < max(_gold_column(block.layout), 0) + 2)) is not None:
+        raise rows.error("needs a gold label and then a predicted one; add them, or give a `model_file`", token)
+    return rows
 
-    def _columns(self, rows: Rows) -> tuple[Strings, Strings]:
-        last = rows.token_starts[1:] - 1
-        gold = take(rows.fields, np.maximum(last - 1, 0)) if self._gold is None else rows.field(self._gold)
-        return gold, take(rows.fields, last)
 
-    def _tokens(self, rows: Rows, block: Block) -> Rows:
-        """The rows without CoNLL's comments and document breaks. A `#` line that has two labels is a token."""
-        hashed = starting_with(rows.lines, b"#")
-        if not (hashed.any() or starting_with(rows.lines, b"-DOCSTART-").any()):
-            return rows
-        plain, labels = conll.parse(block), Alphabet()
-        for column in self._columns(plain):
-            labels.add(column)
-        gold, predicted = (labels.find(column) >= 0 for column in self._columns(rows))
-        breaks = np.flatnonzero(starting_with(rows.lines, b"-DOCSTART-"))
-        rows = replace(rows, sequence_starts=np.union1d(rows.sequence_starts, breaks))
-        return rows.select(np.isin(rows.line_numbers, plain.line_numbers) | (hashed & gold & predicted))
+def _gold_column(layout: Layout) -> int:
+    """The label column or, if that is the last, which holds the predictions, the one before it."""
+    is_last = layout.label_column == LAST or (layout.header and layout.label_column == len(layout.header) - 1)
+    return _SECOND_LAST if is_last else layout.label_column
+
+
+def compare_columns(block: Block) -> Compared:
+    """The gold and predicted labels in one of `blocks_of_predictions`."""
+    rows = _token_rows(block)
+    gold = rows.field(_gold_column(rows.layout))
+    with_every_field = replace(rows.layout, label_column=LAST, sequence_column=NO_COLUMN)
+    return Compared(replace(rows, layout=with_every_field, labels=gold), rows.field(LAST))
+
+
+def _check_last_columns(rows: Rows) -> None:
+    """Refuse what `tag` prints with more than the best label, since the last column is then not the prediction."""
+    values = Alphabet()
+    last, second, third = (values.add(rows.field(-k)) for k in (1, 2, 3))
+    ends_in_figures = any(map(_PROBABILITY.fullmatch, unpack(take(values.strings, last[: checks.SAMPLE]))))
+    share_alike = np.isin(last, second).mean()
+    if ends_in_figures and not share_alike:
+        raise rows.error("ends with probabilities, not labels; tag it again without `confidence` and `marginals`", 0)
+    n_columns = int(rows.widths[0])
+    is_vouched_for = rows.layout.label_column == n_columns - 2
+    if is_vouched_for or share_alike <= _LABEL_LIKE:
+        return
+    # Two of the n best paths are never the same, and the second differs from the best in one run of tokens.
+    differs = last != second
+    starts_run = differs & ~np.roll(differs, 1)
+    starts_run[rows.sequence_starts[:-1]] = differs[rows.sequence_starts[:-1]]
+    n_runs = np.bincount(rows.sequences, starts_run)
+    if not n_runs.all():
+        return
+    remedy = f"tag it again without `n_best`, or give `label_column={n_columns - 2}` if they are gold and predicted"
+    doubt = rows.error(f"its last two columns seem to be two paths of the tagger; {remedy}", 0)
+    third_holds_labels = rows.widths.min() > 3 and np.isin(third, [last, second]).mean() > _LABEL_LIKE
+    gold_is_elsewhere = rows.layout.label_column != LAST
+    if third_holds_labels and (n_runs.max() == 1 or not gold_is_elsewhere):
+        raise doubt
+    if len(n_runs) >= _TELLING_SEQUENCES and n_runs.max() == 1:
+        checks.warn(doubt)

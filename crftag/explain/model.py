@@ -10,6 +10,8 @@ from crftag.containers.printing import decimals, json_strings, text_of
 from crftag.containers.strings import pack, take
 from crftag.crf.model import Model
 from crftag.crf.topology import Topology
+from crftag.formats.layout import NO_COLUMN
+from crftag.formats.table import LAST
 from crftag.kernels.arrays import Doubles, Floats, Ints, offsets_of
 from crftag.kernels.text.interning import Strings
 
@@ -52,6 +54,7 @@ def _kind(model: Model) -> str:
 def _overview(model: Model) -> list[str]:
     topology = model.topology
     recipe = model.recipe
+    layout = recipe.layout
     sizes = {
         "kind": _kind(model),
         "labels": f"{topology.n_labels:,}",
@@ -61,9 +64,12 @@ def _overview(model: Model) -> list[str]:
         "weights": f"{model.n_weights:,}",
     }
     reading = {
-        "format": recipe.format,
-        "token_column": recipe.token_column,
-        "label_column": "last" if recipe.label_column < 0 else recipe.label_column,
+        "format": layout.format,
+        "token_column": layout.token_column,
+        "label_column": "last" if layout.label_column == LAST else layout.label_column,
+        "sequence_column": None if layout.sequence_column == NO_COLUMN else layout.sequence_column,
+        "label_key": layout.label_key,
+        "header": list(layout.header),
         "default_label": recipe.default_label,
         "feature_set": recipe.feature_set,
         "template_rules": len(recipe.template.splitlines()) or None,
@@ -83,7 +89,7 @@ def _transition_weights(model: Model) -> Doubles:
     """[row, label, then the end]: the score of each step without features, or NaN where there is no such step."""
     topology = model.topology
     steps = model.biases[topology.sets].sum(axis=0, dtype=np.float64).reshape(topology.allowed.shape)
-    ends = np.full(topology.n_rows, np.nan)
+    ends = np.full(topology.n_sources, np.nan)
     ends[: topology.n_states][topology.states] = model.final[topology.states]
     return np.column_stack([np.where(topology.allowed, steps, np.nan), ends])
 

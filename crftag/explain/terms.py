@@ -17,7 +17,6 @@ from crftag.features.conjunctions import conjoin
 from crftag.formats.rows import Rows
 from crftag.kernels.arrays import Doubles, Flags, Ints, Longs, ranges
 from crftag.kernels.crf.scores import Tokens
-from crftag.prediction.pipeline import predict
 
 REACH = 100
 """How many tokens on either side the rival path may change, which keeps the work linear in a long sequence."""
@@ -105,16 +104,16 @@ class _Window(NamedTuple):
 
 
 class Explainer:
-    """Explains the labels of some rows, whose features are `tokens`."""
+    """Explains the best `labels` of some rows, whose features are `tokens`."""
 
-    def __init__(self, decoder: Decoder, rows: Rows, tokens: Tokens) -> None:
+    def __init__(self, decoder: Decoder, rows: Rows, tokens: Tokens, labels: Ints) -> None:
         self._decoder = decoder
         self._model = decoder.model
         self._rows = rows
         self._words = rows.words
         self._tokens = tokens
         self._conjoined = conjoin(tokens, decoder.model.conjunctions)
-        self.labels = predict(decoder, rows, tokens).labels
+        self.labels = labels
         could_start = self._model.topology.connected[-1][self.labels]
         self._nearest_start = np.maximum.accumulate(np.where(could_start, np.arange(len(rows)), 0))
         """For each token, the nearest at or before it whose label could start a sequence."""

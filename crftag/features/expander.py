@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from crftag.base import limits
 from crftag.base.errors import LimitError
 from crftag.containers.alphabet import Alphabet
-from crftag.containers.corpus import NO_VALUES, binary_tokens
+from crftag.containers.corpus import NO_VALUES, without_repeats
 from crftag.containers.strings import pack, take
 from crftag.features.attributes import Layer, values_of
 from crftag.features.lexicons import Lexicon
@@ -249,5 +249,5 @@ class Expander:
             expand.collect(table, numbers, ids)
         token_starts = np.arange(n_tokens + 1) * self._n_rules
         if grow and self._may_repeat:  # Training data is kept, so it is worth squeezing out the repeats.
-            return binary_tokens(ids.ravel(), token_starts, sequence_starts)
+            return without_repeats(Tokens(ids.ravel(), NO_VALUES, token_starts, sequence_starts))
         return Tokens(ids.ravel(), NO_VALUES, token_starts, sequence_starts)

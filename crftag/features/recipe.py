@@ -1,41 +1,44 @@
-"""How input becomes features. A model stores its recipe, so tagging cannot disagree with training."""
+"""How rows become features. A model stores its recipe, so tagging cannot disagree with training."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, dataclass, field, fields, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
 from numpy.typing import NDArray
 
-from crftag.formats.names import FORMATS
+from crftag.base.errors import InputError, quote
+from crftag.formats.layout import STORED, Layout
 
 if TYPE_CHECKING:
     from crftag.features.lexicons import Lexicon
     from crftag.features.templates import Rule
 
-MOST_COLUMNS = 999_999
+
+@dataclass(frozen=True)
+class Seen:
+    """What the training data was like, by which other input is judged. A row's columns are its fields and label."""
+
+    fewest_columns: int = 0  # 0 if unknown, as it is for another tool's model.
+    most_columns: int = 0
+    prose: bool = False  # Its lines read as running text.
 
 
 @dataclass(frozen=True, eq=False)
 class Recipe:
-    """Columns are counted from 0, as they are in a file that has its labels."""
+    """The features of a model. The template's columns are those of `layout`."""
 
-    format: str = "mallet"
+    layout: Layout = field(default_factory=Layout)  # Of the training data, and by default of other input.
+    seen: Seen = Seen()
     default_label: str = "O"  # The label of tokens outside any entity.
-    mallet_splitting: bool = False  # Cut fields at each single space, as SimpleTagger does.
-    count_repeats: bool = False  # A feature that a token repeats counts each time.
-    first_field_only: bool = False  # The token itself is the only feature.
-    token_column: int = 0
-    label_column: int = -1  # -1 is the last.
     fields_are_features: bool = True  # Besides those that the template makes.
+    first_field_only: bool = False  # Of the fields, only the token itself is a feature.
+    count_repeats: bool = False  # A feature that a token repeats counts each time.
+    normalise: bool = True  # Compose the accents (NFC) of a field that is not a feature as it is typed.
     template: str = ""
     feature_set: str = ""  # The built-in set that the template comes from.
     lexicon_names: list[str] = field(default_factory=list)  # Lexicon k has the tables whose names start with "k.".
     tables: Mapping[str, NDArray[Any]] = field(default_factory=dict)  # Bulky parts, stored as flat arrays.
-    # What the training data was like, by which other input is judged. 0 is unknown.
-    fewest_columns: int = 0
-    most_columns: int = 0
-    prose: bool = False
 
     @cached_property
     def rules(self) -> tuple["Rule", ...]:
@@ -51,12 +54,10 @@ class Recipe:
             return {}
         from crftag.features.lexicons import Lexicon
 
-        return {
-            name: Lexicon(
-                {key.partition(".")[2]: table for key, table in self.tables.items() if key.startswith(f"{k}.")}
-            )
-            for k, name in enumerate(self.lexicon_names)
-        }
+        return {name: Lexicon(self._tables_under(f"{k}.")) for k, name in enumerate(self.lexicon_names)}
+
+    def _tables_under(self, prefix: str) -> dict[str, NDArray[Any]]:
+        return {key.removeprefix(prefix): table for key, table in self.tables.items() if key.startswith(prefix)}
 
     @property
     def on_pairs(self) -> bool:
@@ -66,21 +67,41 @@ class Recipe:
         """
         return any(rule.on_pairs for rule in self.rules)
 
+    @cached_property
+    def columns(self) -> set[int]:
+        """The columns that the template reads."""
+        return {column for rule in self.rules for column in rule.columns}
+
     @property
     def needs_only_words(self) -> bool:
         """Whether the features can be made from raw text."""
-        words_were_all = self.first_field_only or 0 < self.most_columns <= 2
-        return (words_were_all or not self.fields_are_features) and all(
-            rule.columns <= {self.token_column} for rule in self.rules
-        )
+        fields_were_words = self.first_field_only or 0 < self.seen.most_columns <= 2
+        return (fields_were_words or not self.fields_are_features) and self.columns <= {self.layout.token_column}
 
-    def field_of(self, column: int) -> int:
-        """Where a column is among a token's fields, which leave out the label."""
-        return column - (0 <= self.label_column < column)
+    def with_rules(self, rules: Iterable["Rule"]) -> Self:
+        return replace(self, template="".join(f"{rule}\n" for rule in rules))
+
+    def for_layout(self, layout: Layout) -> Self:
+        """The recipe that makes the same features from input that is laid out in another way."""
+        old = self.layout
+        if replace(layout.stored(), label_key=old.label_key, mallet_splitting=old.mallet_splitting) == old:
+            return self
+        moves = {}
+        if old.header and layout.header:
+            moves = {column: _namesake(column, old, layout) for column in self.columns - {old.token_column}}
+        elif self.feature_set:
+            moves = {old.tag_column: layout.tag_column}
+        moves[old.token_column] = layout.token_column
+        moved = self.with_rules(rule.renumbered(moves) for rule in self.rules)
+        if layout.label_column in moved.columns:
+            raise InputError(f"the model reads column {layout.label_column}, the label's; give another `label_column`")
+        only_words = self.first_field_only or (self.needs_only_words and layout.rules.has_columns)
+        return replace(moved, layout=layout.stored(), first_field_only=only_words)
 
     def settings(self) -> dict[str, Any]:
-        """Everything but `tables`, as JSON values."""
-        return {item.name: getattr(self, item.name) for item in fields(self) if item.name != "tables"}
+        """Everything but `tables`, as one flat JSON object."""
+        layout = {name: getattr(self.layout, name) for name in STORED} | {"header": list(self.layout.header)}
+        return layout | asdict(self.seen) | {name: getattr(self, name) for name in _OWN_SETTINGS}
 
     @classmethod
     def restore(cls, settings: Mapping[str, Any], tables: Mapping[str, NDArray[Any]]) -> Self:
@@ -88,16 +109,33 @@ class Recipe:
         defaults = cls().settings()
         if any(name not in defaults or type(value) is not type(defaults[name]) for name, value in settings.items()):
             raise ValueError("its recipe has an unknown setting")
-        self = cls(**settings, tables=tables)
-        "".join([self.template, self.default_label, *self.lexicon_names]).encode()
-        last = 9 if self.format == "conllu" else MOST_COLUMNS
+        given = defaults | dict(settings)
+        given["header"] = tuple(given["header"])
+        layout = Layout(**{name: given[name] for name in STORED})
+        seen = Seen(**{item.name: given[item.name] for item in fields(Seen)})
+        self = cls(layout, seen, tables=tables, **{name: given[name] for name in _OWN_SETTINGS})
         if not (
-            self.format in FORMATS
-            and 0 <= self.token_column <= last
-            and -(self.format != "conllu") <= self.label_column <= last
-            and 0 <= self.fewest_columns <= self.most_columns < 1 << 32
+            layout.is_possible()
+            and _are_text([self.template, self.default_label, layout.label_key, *layout.header, *self.lexicon_names])
+            and 0 <= seen.fewest_columns <= seen.most_columns < 1 << 32
             and len(self.lexicons) == len(self.lexicon_names)
             and (self.rules or self.fields_are_features)
         ):
             raise ValueError("impossible recipe")
         return self
+
+
+_OWN_SETTINGS = [item.name for item in fields(Recipe) if item.name not in ("layout", "seen", "tables")]
+
+
+def _are_text(strings: Iterable[str]) -> bool:
+    """JSON can spell lone surrogates, which are not text."""
+    return not any("\ud800" <= character <= "\udfff" for text in strings if not text.isascii() for character in text)
+
+
+def _namesake(column: int, old: Layout, new: Layout) -> int:
+    """The column of `new` with the name that this one has in `old`."""
+    name = old.name_of(column)
+    if name not in new.header:
+        raise InputError(f"the model needs a column named {quote(name or '')}; add it, or give it that name")
+    return new.header.index(name)

@@ -9,22 +9,24 @@ import re
 from array import array
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import accumulate, chain
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from crftag.base import limits
 from crftag.base.errors import InputError, quote
 from crftag.containers.strings import buffer, pack
-from crftag.formats.rows import Rows
+from crftag.formats.layout import Layout
+from crftag.formats.rows import NO_STRINGS, Rows
 from crftag.kernels.arrays import Bytes, Floats, Longs
 from crftag.kernels.text.interning import Strings
-from crftag.kernels.text.marshalled import NO_ROOM, read_tokens
+from crftag.kernels.text.marshalled import NO_ROOM, VERSION, is_readable, read_tokens
 
 Token = str | Iterable[str] | Mapping[str, Any]
 NAME = "<lists>"
 
-_NO_STRINGS = pack([])
+_BATCH_TOKENS = 4096  # Enough to hide the cost of a call, and few enough to share among threads.
+_GROWTH = 4  # Marshalled bytes name a repeated string only once, so the text may be several times as long.
 
 
 def _text(item: Any) -> str:
@@ -63,33 +65,44 @@ def _starts(runs: Sequence[Any]) -> Longs:
 
 def marshalled(tokens: list[Any]) -> Bytes | None:
     """The tokens as `kernels.marshalled` reads them, unless they hold objects of other than the built-in types."""
+    if not is_readable():
+        return None
     try:
-        return buffer(marshal.dumps(tokens, 4))
+        return buffer(marshal.dumps(tokens, VERSION))
     except ValueError:
         return None
 
 
-def _flat_fields(tokens: list[Any]) -> tuple[Strings, Longs, Floats | None] | None:
+class _Fields(NamedTuple):
+    names: Strings
+    token_starts: Longs
+    values: Floats | None  # None if all are 1.
+
+
+def _flat_fields(tokens: list[Any]) -> _Fields | None:
     """`_fields` in a tenth of the time, if the tokens have the usual flat shapes."""
     if (data := marshalled(tokens)) is None:
         return None
-    (shared, offsets), values = np.empty((2, len(data)), np.uint32), np.empty(len(data), np.float32)
-    starts, room, weighted = np.empty(len(tokens) + 1, np.int64), len(data), NO_ROOM
-    while weighted == NO_ROOM and (room := 4 * room) < limits.FEATURE_BYTES:
+    shared, offsets = np.empty((2, len(data)), np.uint32)
+    values = np.empty(len(data), np.float32)
+    starts = np.empty(len(tokens) + 1, np.int64)
+    room = len(data)
+    n_valued = NO_ROOM
+    while n_valued == NO_ROOM and (room := _GROWTH * room) < limits.FEATURE_BYTES:
         text = np.empty(room, np.uint8)
-        weighted = read_tokens(data, shared, text, offsets, values, starts)
-    if weighted < 0:
+        n_valued = read_tokens(data, shared, text, offsets, values, starts)
+    if n_valued < 0:
         return None
     count = int(starts[-1])
-    return Strings(text, offsets[:count], offsets[1 : count + 1]), starts, values[:count].copy() if weighted else None
+    names = Strings(text, offsets[:count], offsets[1 : count + 1])
+    return _Fields(names, starts, values[:count].copy() if n_valued else None)
 
 
-def _fields(tokens: list[Any]) -> tuple[Strings, Longs, Floats | None]:
-    """Every field, where each token's start, and their values if any is not 1."""
+def _fields(tokens: list[Any]) -> _Fields:
     pairs = [list(_named_values(token)) for token in tokens]
     flat = list(chain.from_iterable(pairs))
     values = np.frombuffer(array("f", [value for _, value in flat]), np.float32)
-    return pack([name for name, _ in flat]), _starts(pairs), None if (values == 1).all() else values
+    return _Fields(pack([name for name, _ in flat]), _starts(pairs), None if (values == 1).all() else values)
 
 
 def as_lists(sequences: Iterable[Any], what: str) -> list[Any]:
@@ -101,40 +114,43 @@ def as_lists(sequences: Iterable[Any], what: str) -> list[Any]:
     raise InputError(f"a sequence must be a list of {what}; for raw text, use Tagger.entities")
 
 
-def rows_of(sequences: list[Any], labels: list[Any] | None = None, first: int = 0) -> Rows:
-    """The rows of `as_lists` sequences. In messages, a line is the number of a sequence, from `first` + 1."""
+def rows_of(sequences: list[Any], layout: Layout, labels: list[Any] | None = None, first: int = 0) -> Rows:
+    """The rows of `as_lists` sequences, each a document. In messages, line n is sequence n, from `first` + 1."""
     sequence_starts = _starts(sequences)
     tokens = list(chain.from_iterable(sequences))
     fields, token_starts, values = _flat_fields(tokens) or _fields(tokens)
-    lengths = sequence_starts[1:] - sequence_starts[:-1]
+    numbers = np.arange(first + 1, first + len(sequences) + 1)
     if values is not None and not np.abs(values).max(initial=0) <= limits.VALUE:
         raise InputError(f"a feature's value is not a number within {limits.VALUE:g} of zero; scale it or leave it out")
     return Rows(
         name=NAME,
+        layout=layout,
         fields=fields,
         token_starts=token_starts,
         sequence_starts=sequence_starts,
-        labels=_NO_STRINGS if labels is None else _labels(labels),
-        lines=_NO_STRINGS,
-        line_numbers=np.arange(first + 1, first + len(sequences) + 1).repeat(lengths),
+        labels=NO_STRINGS if labels is None else _labels(labels),
+        line_numbers=numbers.repeat(np.diff(sequence_starts)),
+        document_lines=numbers,
         values=values,
     )
 
 
-def batches(sequences: list[Any], tokens: int = 4096) -> list[slice]:
-    """Runs of sequences with about this many tokens each."""
-    cuts, size = [0], 0
+def batches(sequences: list[Any]) -> list[slice]:
+    """Runs of sequences of about equal size."""
+    cuts = [0]
+    size = 0
     for number, sequence in enumerate(sequences):
-        if size >= tokens:
+        if size >= _BATCH_TOKENS:
             cuts.append(number)
             size = 0
         size += len(sequence)
     return list(map(slice, cuts, [*cuts[1:], len(sequences)]))
 
 
-def labelled_rows(sequences: Iterable[Any], labels: Iterable[Any]) -> Iterator[Rows]:
+def labelled_rows(sequences: Iterable[Any], labels: Iterable[Any], layout: Layout) -> Iterator[Rows]:
     """The rows of labelled sequences, a batch at a time. Empty sequences are left out."""
-    sequences, labels = as_lists(sequences, "tokens"), as_lists(labels, "labels")
+    sequences = as_lists(sequences, "tokens")
+    labels = as_lists(labels, "labels")
     if len(sequences) != len(labels):
         raise InputError(
             f"there are {len(sequences):,} sequences and {len(labels):,} lists of labels; give one for each"
@@ -143,4 +159,4 @@ def labelled_rows(sequences: Iterable[Any], labels: Iterable[Any]) -> Iterator[R
         if len(tokens) != len(path):
             raise InputError(f"sequence {number} has {len(tokens)} tokens and {len(path)} labels; give one for each")
     for batch in batches(sequences):
-        yield rows_of(list(filter(None, sequences[batch])), list(filter(None, labels[batch])), batch.start)
+        yield rows_of(list(filter(None, sequences[batch])), layout, list(filter(None, labels[batch])), batch.start)

@@ -1,28 +1,44 @@
-"""Lines of features, cut as Mallet cuts them: at each single space, so that a field may be empty or hold a tab."""
+"""Mallet's format: any number of features on a line, and then the label."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
 
-from crftag.formats.rows import Rows, cut, holding
-from crftag.formats.source import Block
-from crftag.kernels.text.scan import SPACE, SPACES, TAB
+from crftag.base.errors import InputError
+from crftag.formats.blocks import Block
+from crftag.formats.layout import Layout
+from crftag.formats.rows import Rows, cut_lines
+from crftag.formats.table import Format
+from crftag.formats.writers import append_fields
+from crftag.kernels.text.scan import RUNS, SPACE, SPACES, TAB
+
+_SPACE_BEFORE_FIELD = re.compile(rb" [\t\v\f]*+\S")
+_TAB_BEFORE_FIELD = re.compile(rb"\t[ \v\f]*+\S")
 
 
-def parse(block: Block, labelled: bool, keep_tabs: bool) -> Rows:
-    """Unless `keep_tabs`, tabs separate the fields of a sequence that has no space between fields.
+def settle(head: Block) -> Layout:
+    """Mallet itself cuts only at spaces. A file that has tabs between its fields, and no spaces, is cut at tabs."""
+    lines = head.to_bytes()
+    if head.layout.mallet_splitting and _TAB_BEFORE_FIELD.search(lines) and not _SPACE_BEFORE_FIELD.search(lines):
+        return replace(head.layout, separator="\t")
+    return head.layout
 
-    Each sequence decides for itself, so a pipe is answered at once, and the cuts between blocks do not matter.
-    """
-    rows = cut(block, SPACES, labelled)
-    if keep_tabs or not len(rows):
-        return rows
-    spaced = np.logical_or.reduceat(rows.widths + labelled > 1, rows.sequence_starts[:-1])
-    tabbed = holding(rows.lines, "\t") & ~spaced[rows.sequences]
-    if not tabbed.any():
-        return rows
-    data = block.data.copy()
-    tabs = np.flatnonzero(data[: block.size] == TAB)
-    lines = np.searchsorted(rows.lines.starts, tabs, side="right") - 1
-    data[tabs[(lines >= 0) & tabbed[lines]]] = SPACE
-    return replace(cut(block._replace(data=data), SPACES, labelled), lines=rows.lines, block=block)
+
+def cut(block: Block) -> Rows:
+    """With `mallet_splitting`, each single space ends a field, which may therefore be empty or hold a tab."""
+    layout = block.layout
+    if not layout.mallet_splitting:
+        return cut_lines(block, RUNS, layout.labelled)
+    if layout.separator != "\t":
+        return cut_lines(block, SPACES, layout.labelled)
+    lines = block.to_bytes()
+    if space := _SPACE_BEFORE_FIELD.search(lines):
+        line = block.first_line + len(lines[: space.start() + 1].splitlines()) - 1
+        raise InputError("has a space, but earlier lines are tab-separated; use one separator", block.name, line)
+    spaced = block._replace(data=np.where(block.data == TAB, np.uint8(SPACE), block.data))
+    rows = cut_lines(spaced, SPACES, layout.labelled)
+    return replace(rows, lines=rows.lines._replace(data=block.data), block=block)
+
+
+FORMAT = Format(cut, append_fields, settle)

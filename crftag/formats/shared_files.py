@@ -4,7 +4,7 @@ import os
 from typing import NamedTuple
 
 from crftag.base.errors import ClusterError
-from crftag.formats.source import STDIN
+from crftag.formats.source import STDIN, is_gzip
 
 
 class SharedFile(NamedTuple):
@@ -21,7 +21,8 @@ class SharedFile(NamedTuple):
 
 
 def shared_file(name: str) -> SharedFile | None:
+    """The file, unless it is one that only the client can read from start to end: a pipe or a gzip file."""
     path = os.path.realpath(name)
-    if name == STDIN or name.lower().endswith(".gz") or not os.path.isfile(path):
+    if name == STDIN or is_gzip(name) or not os.path.isfile(path):
         return None
     return SharedFile(name, path, os.path.getsize(path))

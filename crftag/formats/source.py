@@ -1,173 +1,174 @@
-"""Files, stdin, gzip and encodings, as blocks of UTF-8 that hold whole sequences."""
+"""Open files, stdin and gzip, and turn bytes into text. No other module decodes input."""
 
 import codecs
 import os
+import stat
 import sys
 import zlib
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from crftag.base import limits
-from crftag.base.errors import InputError, LimitError, OptionError
+from crftag.base.errors import InputError, OptionError
 from crftag.base.files import StrPath
-from crftag.kernels.arrays import Bytes
-from crftag.kernels.text.interning import PADDING
-from crftag.kernels.text.scan import CR, LF, count_lines, last_break
+from crftag.formats.foreign import check_not_binary
 
 STDIN = "-"
-BLOCK = 1 << 21
+CHUNK = 1 << 18
+"""Bytes that are decoded at a time."""
 
-_FIRST_BLOCK = 1 << 17
-_BLOCK_LINES = 12_000  # Memory goes by tokens, so a block of short lines has fewer bytes.
-_SPARE = 2 * PADDING
+_PARSED_BYTES = 40  # The memory that a character takes once Python has cut its text into words.
+_PIPE_BYTES = 1 << 20  # The most that Linux lets any user's pipe hold.
 
 
-class Block(NamedTuple):
-    """Whole lines, in `data[:size]`. Zeros follow. The bytes are meant to be UTF-8; `check_text` finds out."""
+class Chunk(NamedTuple):
+    """Some of a file's text, cut anywhere."""
 
-    name: str
-    first_line: int
-    data: Bytes
-    size: int
+    text: str
+    n_bytes: int = 0  # Of the file.
+    urgent: bool = False  # From a pipe, whose writer may be waiting for the answer.
 
 
 def display_name(path: StrPath) -> str:
     return "<stdin>" if path == STDIN else os.fspath(path)
 
 
+def is_gzip(path: StrPath) -> bool:
+    return os.fspath(path).lower().endswith(".gz")
+
+
 def count_line_ends(text: str) -> int:
     """The number of LFs, CRLFs and lone CRs."""
-    return text.count("\n") + ("\r" in text and text.count("\r") - text.count("\r\n"))
+    if "\r" not in text:
+        return text.count("\n")
+    return text.count("\n") + text.count("\r") - text.count("\r\n")
 
 
-def check_no_leading_nul(text: str, name: str) -> None:
-    """Refuse a file that starts as UTF-16 without a byte-order mark does, since that is also valid UTF-8."""
-    if "\0" in text[:4]:
-        raise InputError("starts with NUL bytes; if it is text, name its encoding with --encoding", name, 1)
+class Source:
+    """An open file. A read returns what a pipe has, without waiting for more."""
+
+    def __init__(self, file: Any, name: str, is_pipe: bool) -> None:
+        self.name = name
+        self.is_pipe = is_pipe
+        self._file = file
+        self._started = False
+
+    def read_into(self, target: memoryview) -> int:
+        count: int = self._file.readinto(target)
+        self._check_start(target[:count])
+        return count
+
+    def read(self, size: int) -> bytes:
+        data: bytes = self._file.read(size)
+        self._check_start(data)
+        return data
+
+    def _check_start(self, data: bytes | memoryview) -> None:
+        if not self._started:
+            self._started = True
+            check_not_binary(data, self.name)
 
 
-def undecodable(error: UnicodeError, name: str, line: int, encoding: str) -> InputError:
-    if isinstance(error, UnicodeDecodeError):
-        line += count_line_ends(error.object[: error.start].decode(error.encoding, "replace"))
-    return InputError(f"not {encoding} text; name its encoding with --encoding (such as latin-1 or utf-16)", name, line)
+def _widen(pipe: Any) -> None:
+    """Allow larger reads, for when the writer is ahead of us."""
+    if sys.platform == "linux":
+        import fcntl
+
+        with suppress(OSError):
+            fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
 
 
-def check_text(block: Block) -> str:
-    """The block as text, or an error that names the first line that is not UTF-8."""
+@contextmanager
+def opened(path: StrPath) -> Iterator[Source]:
+    """The bytes of a file, of a `.gz` file or of stdin."""
+    if not isinstance(path, (str, os.PathLike)):
+        raise OptionError(f"a file must be named by a path, not by {type(path).__name__}")
+    name = display_name(path)
+    if path != STDIN and os.path.isdir(path):
+        raise InputError("is a folder; name the files in it", name)
     try:
-        text = str(block.data.data[: block.size], "utf-8")
-    except UnicodeDecodeError as error:
-        raise undecodable(error, block.name, block.first_line, "UTF-8") from None
-    if block.first_line == 1:
-        check_no_leading_nul(text, block.name)
-    return text
+        with ExitStack() as stack:
+            file: Any = stack.enter_context(open(0 if path == STDIN else path, "rb", 0, closefd=path != STDIN))
+            is_pipe = not stat.S_ISREG(os.fstat(file.fileno()).st_mode)  # Windows calls its pipes seekable.
+            if is_pipe:
+                _widen(file)
+            if is_gzip(path):
+                import gzip
+
+                file = stack.enter_context(gzip.open(file))
+            yield Source(file, name, is_pipe)
+    except (OSError, EOFError, zlib.error) as error:
+        cause = getattr(error, "strerror", None) or f"not a whole gzip file: {error}"
+        raise InputError(f"cannot read ({cause}); check the path and the file", name) from None
 
 
 def text_codec(encoding: str) -> codecs.CodecInfo:
     try:
-        b"\0".decode(encoding, "ignore")
+        b"\0".decode(encoding, "ignore")  # Refuses codecs such as base64, which make no text.
         return codecs.lookup(encoding)
-    except (LookupError, ValueError):
-        raise OptionError(f"unknown --encoding {encoding!r}; try utf-8, latin-1, cp1252 or utf-16") from None
+    except (LookupError, ValueError, TypeError):
+        raise OptionError(f"unknown `encoding` {encoding!r}; try utf-8, latin-1, cp1252 or utf-16") from None
 
 
-@contextmanager
-def opened(path: StrPath) -> Iterator[Any]:
-    """The bytes of a file, of a `.gz` file or of stdin. A read returns what a pipe has, without waiting for more."""
-    try:
-        if os.fspath(path).lower().endswith(".gz"):
-            import gzip
-
-            with gzip.open(path) as unzipped:
-                yield unzipped
-        else:
-            with open(0 if path == STDIN else path, "rb", buffering=0, closefd=path != STDIN) as file:
-                if sys.platform == "linux" and not file.seekable():
-                    import fcntl
-
-                    with suppress(OSError):  # Larger reads, when the writer is ahead of us.
-                        fcntl.fcntl(file, fcntl.F_SETPIPE_SZ, 1 << 20)
-                yield file
-    except (OSError, EOFError, zlib.error) as error:
-        cause = getattr(error, "strerror", None) or f"not a whole gzip file: {error}"
-        raise InputError(f"cannot read ({cause}); check the path and the file", display_name(path)) from None
+def is_utf8(encoding: str) -> bool:
+    return text_codec(encoding).name in ("utf-8", "utf-8-sig")
 
 
-class _Recoder:
-    """Reads a file in another encoding as UTF-8."""
+class TextDecoder:
+    """Decodes consecutive bytes of one file, from the start of `line` on. An error names its line."""
 
-    def __init__(self, file: Any, name: str, codec: codecs.CodecInfo) -> None:
-        self._file, self._name, self._encoding = file, name, codec.name
-        self._decoder, self._line, self._after_cr = codec.incrementaldecoder(), 1, False
-        self._ready = memoryview(b"")
+    def __init__(self, encoding: str, name: str, line: int = 1) -> None:
+        self._codec = text_codec(encoding)
+        self._decoder = self._codec.incrementaldecoder()
+        self._name = name
+        self._line = line
+        self._at_start = line == 1
+        self._after_cr = False
 
-    def readinto(self, target: memoryview) -> int:
-        while not self._ready:
-            raw = self._file.read(BLOCK // 2)
-            try:
-                text = self._decoder.decode(raw, final=not raw).encode()
-            except UnicodeError as error:
-                raise undecodable(error, self._name, self._line, self._encoding) from None
-            self._line += count_lines(np.frombuffer(text + bytes(_SPARE), np.uint8), len(text))
-            self._line -= self._after_cr and text.startswith(b"\n")
-            self._ready, self._after_cr = memoryview(text), text.endswith(b"\r")
-            if not raw:
-                break
-        count = min(len(target), len(self._ready))
-        target[:count], self._ready = self._ready[:count], self._ready[count:]
-        return count
+    def __call__(self, data: bytes | memoryview, final: bool) -> str:
+        try:
+            text = self._decoder.decode(data, final)
+            if self._codec.name != "utf-8" and not text.isascii():
+                text.encode()  # Some codecs let lone surrogates through.
+        except UnicodeError as error:
+            raise self._undecodable(error) from None
+        if self._at_start and "\0" in text[:4]:  # UTF-16 without a byte-order mark is also valid UTF-8.
+            raise InputError("starts with NUL bytes; if it is text, name its encoding with `encoding`", self._name, 1)
+        if text and not final:
+            self._line += self._line_ends_in(text)
+            self._at_start = False
+            self._after_cr = text.endswith("\r")
+        return text
 
+    def _line_ends_in(self, text: str) -> int:
+        ends_divided_crlf = self._after_cr and text.startswith("\n")
+        return count_line_ends(text) - ends_divided_crlf
 
-def _cut(read_into: Callable[[memoryview], int], name: str, block_size: int) -> Iterator[Block]:
-    data, size, line, after_cr = np.empty(min(block_size, _FIRST_BLOCK) + _SPARE, np.uint8), 0, 1, False
-    while True:
-        if size + _SPARE >= len(data):
-            if size >= limits.SEQUENCE_BYTES:
-                raise LimitError("a sequence is longer than 1 GiB; put blank lines between sentences", name, line)
-            if (
-                size > limits.LINE_BYTES
-                and not np.isin(data[size - limits.LINE_BYTES : size], (LF, CR), kind="sort").any()
-            ):
-                raise long_line(name, line + count_lines(data, size // 64 * 64))
-            limits.require_memory(8 * size, f"{name}: the sequence at line {line}", "put blank lines between sentences")
-            data = np.concatenate([data[:size], np.empty(size + _SPARE, np.uint8)])
-        count = read_into(data.data[size:-_SPARE])
-        size += count
-        if count:
-            end = last_break(data, size - count, size)
-        elif end := size:
-            data[size] = LF
-            size = end = size + (data[size - 1] != LF).item()
-        if end:
-            begun = data[end:size].copy()
-            data[end : end + _SPARE] = 0
-            line -= bool(after_cr and data[0] == LF)  # A CRLF that the cut divided is one line end.
-            n_lines, after_cr = count_lines(data, end), data[end - 1] == CR
-            yield Block(name, line, data, end)
-            size, line = len(begun), line + n_lines
-            data = np.empty(size + min(block_size, _BLOCK_LINES * end // n_lines) + _SPARE, np.uint8)
-            data[:size] = begun
-        if not count:
-            return
+    def _undecodable(self, error: UnicodeError) -> InputError:
+        line = self._line
+        if isinstance(error, UnicodeDecodeError):
+            line += self._line_ends_in(error.object[: error.start].decode(error.encoding, "replace"))
+        cause = f"not {self._codec.name.upper()} text; name its encoding with `encoding` (such as latin-1 or utf-16)"
+        return InputError(cause, self._name, line)
 
 
-def long_line(name: str, line: int) -> LimitError:
-    return LimitError(f"a line is longer than {limits.LINE_BYTES >> 20} MiB; put one token on each line", name, line)
-
-
-def read_blocks(paths: Iterable[StrPath], encoding: str = "utf-8", block_size: int = BLOCK) -> Iterator[Block]:
-    """Each file in turn, cut after blank lines. A sequence from a pipe is yielded as soon as its blank line comes."""
-    codec = text_codec(encoding)
-    for path in paths:
-        name = display_name(path)
-        with opened(path) as file:
-            source = file if codec.name in ("utf-8", "utf-8-sig") else _Recoder(file, name, codec)
-            yield from _cut(source.readinto, name, block_size)
+def chunks_of(source: Source, encoding: str, chunk_size: int = CHUNK) -> Iterator[Chunk]:
+    """An open file's text, with its line ends as they are."""
+    decode = TextDecoder(encoding, source.name)
+    while data := source.read(chunk_size):
+        yield Chunk(decode(data, final=False), len(data), source.is_pipe)
+    if text := decode(b"", final=True):
+        yield Chunk(text, 0, source.is_pipe)
 
 
 def read_text(path: StrPath, encoding: str = "utf-8") -> str:
-    """The whole of a file that is small enough to hold."""
-    return "".join(map(check_text, read_blocks([path], encoding)))
+    """The whole of a file that is small enough to parse in memory."""
+    texts = []
+    size = 0
+    with opened(path) as source:
+        for chunk in chunks_of(source, encoding):
+            texts.append(chunk.text)
+            size += len(chunk.text)
+            limits.require_memory(_PARSED_BYTES * size, f"reading {source.name}", "use a smaller file")
+    return "".join(texts)

@@ -45,7 +45,7 @@ def _bucket(scope: Scope) -> int | None:
     return scope[0] if scope else None
 
 
-class Plan:
+class Elimination:
     """The order of elimination for some rows of evidence, and the passes that follow it.
 
     Variables that are observed in every row are cut out of the tables. The others are called free.
@@ -206,7 +206,7 @@ def _margin(table: Doubles, clique: Scope, scope: Scope) -> Doubles:
     return table
 
 
-def _solve(plan: Plan, evidence: Evidence | None, maximise: bool = False, kept: Tables | None = None) -> float:
+def _solve(plan: Elimination, evidence: Evidence | None, maximise: bool = False, kept: Tables | None = None) -> float:
     """The pass up for one row, whose evidence must be possible."""
     (score,) = plan.solve(maximise, kept)
     if score == -np.inf:
@@ -216,12 +216,12 @@ def _solve(plan: Plan, evidence: Evidence | None, maximise: bool = False, kept: 
 
 def log_partition(network: Network, evidence: Evidence | None = None) -> float:
     """The natural logarithm of the total potential of the assignments that agree with the evidence."""
-    return _solve(Plan(network, network.observe(evidence)[None], kept_bytes=0), evidence)
+    return _solve(Elimination(network, network.observe(evidence)[None], kept_bytes=0), evidence)
 
 
 def marginals(network: Network, evidence: Evidence | None = None) -> list[Doubles]:
     """Each variable's distribution."""
-    plan = Plan(network, network.observe(evidence)[None])
+    plan = Elimination(network, network.observe(evidence)[None])
     conditionals: Tables = {}
     _solve(plan, evidence, kept=conditionals)
     # An observed variable is certain of its state. The pass down replaces the others.
@@ -233,7 +233,7 @@ def marginals(network: Network, evidence: Evidence | None = None) -> list[Double
 
 def most_probable(network: Network, evidence: Evidence | None = None) -> Longs:
     """Each variable's state in an assignment of the highest probability."""
-    plan = Plan(network, network.observe(evidence)[None], kept_bytes=1)
+    plan = Elimination(network, network.observe(evidence)[None], kept_bytes=1)
     choices: Tables = {}
     _solve(plan, evidence, maximise=True, kept=choices)
     states: Longs = plan.rows[0].copy()

@@ -9,7 +9,7 @@ import numpy as np
 from crftag.base import limits
 from crftag.base.errors import OptionError
 from crftag.kernels.arrays import Doubles, Floats, Longs
-from crftag.markov.eliminate import Plan
+from crftag.markov.eliminate import Elimination
 from crftag.markov.network import UNOBSERVED, Network
 from crftag.markov.samples import Samples
 from crftag.optimise.cg import conjugate_gradient
@@ -56,7 +56,7 @@ class _Rows:
     def __init__(self, network: Network, rows: Longs, counts: Doubles) -> None:
         distinct, self.firsts, inverse = np.unique(rows, axis=0, return_index=True, return_inverse=True)
         self.shares: Doubles = np.bincount(inverse.ravel(), counts) / counts.sum()
-        self.plan = Plan(network, distinct, remedy=_REMEDY)
+        self.plan = Elimination(network, distinct, remedy=_REMEDY)
 
     def expect(self, weights: Doubles) -> tuple[float, Doubles]:
         """The mean log Z, and its gradient: the expected use of each table entry."""

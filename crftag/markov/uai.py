@@ -29,17 +29,14 @@ _MOST_WEIGHT = 700  # Its exponential, and that of its negative, are still ordin
 
 _COMMENT = re.compile(r"#.*")
 _NAMES = re.compile(r"^[ \t]*#[ \t]*(\d{1,9})[ \t]+([^{}\n]{1,200})\{([^{}\n]*)\}", re.MULTILINE)
-_PARSED_BYTES = 40  # For each character of text, once it is split into strings.
 _STATE_BYTES = 64
 _ENTRY_BYTES = 16
 _ROUNDING = 0.02  # How far from 1 a row of rounded probabilities may sum.
 
 
 def parsable_text(path: StrPath, encoding: str) -> str:
-    """A file's text with plain line ends, unless it is too large to parse in memory."""
-    text = read_text(path, encoding)
-    limits.require_memory(_PARSED_BYTES * len(text), f"reading {display_name(path)}", "use a smaller file")
-    return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    """A file's text with plain line ends."""
+    return read_text(path, encoding).removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
 
 
 class _Words:

@@ -1,6 +1,7 @@
 """Find entities in raw text."""
 
 from functools import cache
+from numbers import Real
 from pathlib import Path
 from typing import NamedTuple
 
@@ -8,21 +9,30 @@ import numpy as np
 
 from crftag.base.errors import ModelError, OptionError
 from crftag.containers.spans import Scheme
-from crftag.crf.decoder import Decoder
 from crftag.crf.model import Model
 from crftag.crf.span_confidence import Confidence
-from crftag.kernels.arrays import Doubles, Ints, Longs
-from crftag.ner.documents import CHUNK, Chunk, Document
+from crftag.formats.rows import rows_of_words
+from crftag.formats.source import CHUNK, Chunk
+from crftag.kernels.arrays import Doubles, Ints, Longs, ranges
+from crftag.ner.documents import Document
 from crftag.ner.passages import Passage, PassageText, make_passages
 from crftag.ner.tokenizer import split_mode
-from crftag.reading.reader import Reader
+from crftag.prediction.pipeline import Pipeline
 from crftag.store.files import load_model
 
 BUNDLED = Path(__file__).parents[1] / "models" / "english.crf"
 
 
 class Entity(NamedTuple):
-    """`text[start:end]` of the text that was searched. `confidence` is the probability of this span with this label."""
+    """An entity in raw text.
+
+    Attributes:
+        start, end: Offsets in code points, such that `text[start:end]` of the text that was searched is the entity.
+        line: The line of its first character, from 1.
+        text: The entity as it is written.
+        label: Its type, such as `PER`.
+        confidence: The model's probability of exactly this span with this type.
+    """
 
     start: int
     end: int
@@ -48,48 +58,59 @@ def bundled_model() -> Model:
     return load_model(BUNDLED)
 
 
+def check_search(split: str, min_confidence: float) -> None:
+    """Refuse settings that no search can have."""
+    split_mode(split)
+    if not (isinstance(min_confidence, Real) and 0 <= min_confidence <= 1):
+        raise OptionError(f"`min_confidence` must be from 0 to 1, not {min_confidence!r}")
+
+
 class Finder:
     """Finds the entities that a model labels. Threads may share it."""
 
-    def __init__(self, model: Model, split: str = "auto", min_confidence: float = 0.0) -> None:
-        split_mode(split)
-        if not 0 <= min_confidence <= 1:
-            raise OptionError(f"--min-confidence must be from 0 to 1, not {min_confidence!r}")
-        self._split, self._min_confidence = split, min_confidence
-        self._reader, self._decoder = Reader(model.recipe, model.features), Decoder(model)
-        self._reader.require_words()
+    def __init__(self, pipeline: Pipeline) -> None:
+        model = pipeline.model
+        if not model.recipe.needs_only_words:
+            source = "the fields of its input" if model.recipe.fields_are_features else "columns besides the token"
+            raise ModelError(
+                f"the model's features come from {source}, which raw text lacks; use 'crftag tag' on such a file,"
+                ' or train with `format="conll"` and `features="ner"`'
+            )
+        self._pipeline = pipeline
         self.scheme = Scheme(model.labels, model.recipe.default_label)
         self._confidence = Confidence(self.scheme, model.topology.connected)
 
-    def search(self, passage: Passage, layout: PassageText) -> Found:
+    def search(self, passage: Passage, text: PassageText, min_confidence: float = 0.0) -> Found:
         starts, ends, sentence_starts, *_ = passage.sentences
         if not len(starts):
             return Found(np.zeros(0, np.int32), starts, ends, np.zeros(0, np.int32), np.zeros(0))
-        lattices = self._decoder.lattices(self._reader.encode_words(layout.cut(starts, ends), sentence_starts))
-        (labels,), scores = lattices.best()
-        if (stuck := np.flatnonzero(scores == -np.inf)).size:
-            (part,), _, (line,) = layout.locate(starts[sentence_starts[stuck[:1]]])
-            cause = "the model's restrictions allow no labels for this sentence; train it with fewer"
-            raise ModelError(cause, passage.parts[part].name, int(line))
+
+        def locate(token: int) -> tuple[str, int]:
+            (part,), _, (line,) = text.locate(starts[token : token + 1])
+            return passage.parts[part].name, int(line)
+
+        found = self._pipeline.predict(rows_of_words(text.cut(starts, ends), sentence_starts, locate))
+        labels = found.labels
         spans = self.scheme.spans(labels, sentence_starts)
-        confidences = self._confidence(lattices, spans, sentence_starts)
-        kept = confidences >= self._min_confidence
-        labels[self.scheme.type_of[labels] >= 0] |= np.repeat(kept.astype(np.int32) - 1, spans.stops - spans.starts)
+        confidences = self._confidence(found.lattices, spans, sentence_starts)
+        kept = confidences >= min_confidence
+        labels[ranges(spans.starts[~kept], (spans.stops - spans.starts)[~kept])] = -1
         return Found(
             labels, starts[spans.starts[kept]], ends[spans.stops[kept] - 1], spans.types[kept], confidences[kept]
         )
 
-    def find(self, text: str) -> list[Entity]:
+    def find(self, text: str, split: str = "auto", min_confidence: float = 0.0) -> list[Entity]:
         """The entities in a text, in order."""
+        check_search(split, min_confidence)
         chunks = (Chunk(text[at : at + CHUNK]) for at in range(0, len(text), CHUNK))
         entities = []
-        for passage in make_passages([Document("the text", chunks)], self._split):
-            layout = PassageText(passage)
-            found = self.search(passage, layout)
-            _, starts, lines = layout.locate(found.starts)
-            columns = starts, starts + found.ends - found.starts, lines, found.types, found.confidences
+        for passage in make_passages([Document("the text", chunks)], split):
+            passage_text = PassageText(passage)
+            found = self.search(passage, passage_text, min_confidence)
+            _, starts, lines = passage_text.locate(found.starts)
+            members = starts, starts + found.ends - found.starts, lines, found.types, found.confidences
             entities += [
-                Entity(start, end, line, text[start:end], self.scheme.types[kind], confidence)
-                for start, end, line, kind, confidence in zip(*(column.tolist() for column in columns))
+                Entity(start, end, line, text[start:end], self.scheme.types[type_number], confidence)
+                for start, end, line, type_number, confidence in zip(*(member.tolist() for member in members))
             ]
         return entities

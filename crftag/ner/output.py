@@ -15,10 +15,11 @@ from crftag.containers.strings import buffer, pack, take
 from crftag.crf.model import Model
 from crftag.kernels.arrays import Longs
 from crftag.kernels.text.interning import Strings
-from crftag.ner.finder import Finder, Found
+from crftag.ner.finder import Finder, Found, check_search
 from crftag.ner.names import OUTPUTS
 from crftag.ner.passages import Passage, PassageText
 from crftag.ner.tokenizer import END_OF_FILE
+from crftag.prediction.pipeline import Pipeline
 
 _CONTROLS = re.compile(rb"[\x00-\x08\x0b\x0e-\x1f\x7f]|\xc2[\x80-\x9f]")  # In UTF-8; not tab or the line ends.
 _TABS_AND_LINE_ENDS = re.compile("[\t\n\f\r\u2028\u2029]")
@@ -105,8 +106,9 @@ class EntityPrinter:
     """Turns a passage into its output, which goes between `head` and `tail`. Threads may share it."""
 
     def __init__(self, model: Model, style: EntityStyle) -> None:
+        check_search(style.split, style.min_confidence)
         self._style = style
-        self._finder = Finder(model, style.split, style.min_confidence)
+        self._finder = Finder(Pipeline(model))
         scheme = self._finder.scheme
         self._types = scheme.types
         self._outside = _shown(scheme.outside)
@@ -123,7 +125,9 @@ class EntityPrinter:
 
     def __call__(self, passage: Passage) -> Printed:
         text = PassageText(passage)
-        return Printed(self._print(passage, text, self._finder.search(passage, text)), passage.n_bytes)
+        return Printed(
+            self._print(passage, text, self._finder.search(passage, text, self._style.min_confidence)), passage.n_bytes
+        )
 
     def _json_lines(self, passage: Passage, text: PassageText, found: Found) -> bytes:
         located = text.locate(found.starts)

@@ -7,10 +7,11 @@ import numpy as np
 
 from crftag.base.errors import InputError
 from crftag.containers.strings import Text
-from crftag.formats.source import count_line_ends
+from crftag.formats.folders import Report
+from crftag.formats.source import CHUNK, count_line_ends
 from crftag.kernels.arrays import Longs
 from crftag.kernels.text.scan import CR, LF
-from crftag.ner.documents import CHUNK, Document, Report
+from crftag.ner.documents import Document
 from crftag.ner.tokenizer import END_OF_FILE, Sentences, tokenize
 
 

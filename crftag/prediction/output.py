@@ -1,4 +1,4 @@
-"""Tag blocks of input, and write the results as labels, CoNLL columns or JSON Lines."""
+"""What `tag` prints: labels, the input with its labels, or JSON Lines."""
 
 from dataclasses import dataclass
 
@@ -8,14 +8,18 @@ from crftag.base import limits
 from crftag.base.errors import OptionError
 from crftag.containers.printing import decimals, joined, json_strings, line_ends, listed, text_of
 from crftag.containers.strings import pack, take
-from crftag.crf.decoder import Decoder
 from crftag.crf.model import Model
+from crftag.formats.blocks import BLOCK, Block
+from crftag.formats.parsing import parse
 from crftag.formats.rows import Rows, holding
-from crftag.formats.source import BLOCK, Block
 from crftag.kernels.arrays import Bytes, offsets_of
 from crftag.kernels.text.interning import Strings
-from crftag.prediction.pipeline import Prediction, predict, read_pins
-from crftag.reading.reader import Reader
+from crftag.prediction.names import DECODINGS, OUTPUTS
+from crftag.prediction.pipeline import Pipeline, Prediction
+
+_SMALLEST_BLOCK = 1 << 11
+_ITEMS_IN_FULL_BLOCK = 8  # A token may have this many paths and probabilities before blocks must shrink.
+_LABELS_PER_ITEM = 16  # The lattice's memory for this many labels is about that of one printed item.
 
 
 @dataclass(frozen=True)
@@ -31,69 +35,77 @@ class TagStyle:
     include_input: bool = False
 
     def __post_init__(self) -> None:
-        if self.output not in ("labels", "conll", "jsonl") or self.decode not in ("viterbi", "posterior"):
-            raise OptionError("--output must be labels, conll or jsonl, and --decode must be viterbi or posterior")
+        if self.output not in OUTPUTS:
+            raise OptionError(f"`output` must be one of {', '.join(OUTPUTS)}, not {self.output!r}")
+        if self.decode not in DECODINGS:
+            raise OptionError(f"`decode` must be one of {', '.join(DECODINGS)}, not {self.decode!r}")
         if self.n_best is not None:
             limits.require_n_best(self.n_best)
         if self.decode == "posterior" and (self.n_best or 1) > 1:
-            raise OptionError("--n-best ranks whole paths, and --decode posterior picks single labels; drop one")
+            raise OptionError('`n_best` ranks whole paths, and `decode="posterior"` picks single labels; drop one')
 
     def block_size(self, model: Model) -> int:
         """How much input to read at a time, so that memory stays flat however much is printed for each token."""
         n_labels = len(model.labels)
-        items = (self.n_best or 1) + n_labels * self.marginals + n_labels // 16
-        return min(BLOCK, max(1 << 11, 8 * BLOCK // items))
+        n_items = (self.n_best or 1) + n_labels // _LABELS_PER_ITEM
+        if self.marginals:
+            n_items += n_labels
+        return min(BLOCK, max(_SMALLEST_BLOCK, _ITEMS_IN_FULL_BLOCK * BLOCK // n_items))
 
 
 class BlockTagger:
     """Turns a block of input into its block of output. Threads may share it."""
 
     def __init__(self, model: Model, style: TagStyle) -> None:
-        self._style, self._decoder, self._reader = style, Decoder(model), Reader(model.recipe, model.features)
-        self._labels = pack(model.labels)
-        if style.output == "jsonl":
-            self._labels = json_strings(self._labels)
+        self._style = style
+        self._pipeline = Pipeline(model)
+        self._labels = json_strings(pack(model.labels)) if style.output == "jsonl" else pack(model.labels)
+        self._print = {"labels": self._lines, "conll": self._annotated, "jsonl": self._json_lines}[style.output]
 
     def __call__(self, block: Block) -> Bytes:
         style = self._style
-        rows = self._reader.parse(block, labelled=style.pinned)
-        found = predict(
-            self._decoder,
+        rows = parse(block)
+        found = self._pipeline.predict(
             rows,
-            self._reader.encode(rows),
             n_best=style.n_best or 1,
             probabilities=style.confidence or style.marginals or style.output == "jsonl",
             posterior=style.decode == "posterior",
-            pins=read_pins(rows, self._decoder.model.labels) if style.pinned else None,
+            pinned=style.pinned,
         )
-        return {"labels": self._lines, "conll": self._conll, "jsonl": self._jsonl}[style.output](rows, found)
+        return self._print(rows, found)
 
     def _lines(self, rows: Rows, found: Prediction) -> Bytes:
-        columns: list[Strings | str] = [take(self._labels, found.labels)]
+        parts: list[Strings | str] = [take(self._labels, found.labels)]
         if len(found.paths.labels) > 1:
-            columns.append(self._other_paths(rows, found, " ", missing=""))
-        for column in self._figures(found, " ") + [rows.lines] * self._style.include_input:
-            columns += [" ", column]
-        return text_of(*columns, line_ends(rows.sequence_starts))
+            parts.append(self._other_paths(rows, found, " ", missing=""))
+        for figures in self._figures(found, " ").values():
+            parts += [" ", figures]
+        if self._style.include_input:
+            parts += [" ", rows.lines]
+        return text_of(*parts, line_ends(rows.sequence_starts))
 
-    def _conll(self, rows: Rows, found: Prediction) -> Bytes:
+    def _annotated(self, rows: Rows, found: Prediction) -> Bytes:
         gap = "\t" if holding(rows.lines, "\t").any() else " "
-        columns = self._figures(found, gap)
+        added = {"predicted": take(self._labels, found.labels)}
         if len(found.paths.labels) > 1:
             others = self._other_paths(rows, found, gap, missing=gap + "_")
-            columns.insert(0, others._replace(starts=others.starts + np.uint32(1)))
-        return self._reader.annotate(rows, take(self._labels, found.labels), *columns)
+            added["other_paths"] = others._replace(starts=others.starts + np.uint32(len(gap)))
+        return rows.layout.rules.annotate(rows, added | self._figures(found, gap))
 
     def _other_paths(self, rows: Rows, found: Prediction, gap: str, missing: str) -> Strings:
         """Each token's labels in the paths after the best, each after a gap."""
-        names = pack([gap + label for label in self._decoder.model.labels] + [missing])
+        names = pack([*(gap + label for label in self._pipeline.model.labels), missing])
         exists = (found.paths.scores[:, 1:] > -np.inf)[rows.sequences]
-        cells = np.where(exists, found.paths.labels[1:].T, -1)
-        return listed(np.arange(len(rows) + 1) * cells.shape[1], "", take(names, cells.ravel()))
+        labels = np.where(exists, found.paths.labels[1:].T, -1)  # [token, rank - 1]
+        return listed(np.arange(len(rows) + 1) * labels.shape[1], "", take(names, labels.ravel()))
 
-    def _figures(self, found: Prediction, gap: str) -> list[Strings]:
-        figures = [decimals(found.confidences)] if self._style.confidence else []
-        return [*figures, self._marginals(found, gap, "=")] if self._style.marginals else figures
+    def _figures(self, found: Prediction, gap: str) -> dict[str, Strings]:
+        figures = {}
+        if self._style.confidence:
+            figures["confidence"] = decimals(found.confidences)
+        if self._style.marginals:
+            figures["marginals"] = self._marginals(found, gap, "=")
+        return figures
 
     def _marginals(self, found: Prediction, separator: str, colon: str) -> Strings:
         n_tokens, n_labels = found.marginals.shape
@@ -101,12 +113,13 @@ class BlockTagger:
         keys = Strings(data, np.tile(starts, n_tokens), np.tile(ends, n_tokens))
         return listed(np.arange(n_tokens + 1) * n_labels, separator, keys, decimals(found.marginals))
 
-    def _jsonl(self, rows: Rows, found: Prediction) -> Bytes:
+    def _json_lines(self, rows: Rows, found: Prediction) -> Bytes:
         def array(name: str, *items: Strings | str) -> list[Strings | str]:
             return [f"{name}: [", listed(rows.sequence_starts, ", ", *items), "]"]
 
         style = self._style
-        parts = array('{"tokens"', json_strings(rows.words)) + array(', "labels"', take(self._labels, found.labels))
+        parts = array('{"tokens"', json_strings(rows.words))
+        parts += array(', "labels"', take(self._labels, found.labels))
         parts += [', "probability": ', decimals(found.probabilities[:, 0])]
         parts += array(', "confidences"', decimals(found.confidences))
         if style.marginals:
@@ -122,8 +135,9 @@ class BlockTagger:
         exists = scores > -np.inf
         exists[:, 0] = True  # Posterior labels may make a path of probability 0.
         lengths = np.tile(np.diff(rows.sequence_starts), len(labels))
-        by_rank = listed(offsets_of(lengths), ", ", take(self._labels, labels.ravel()))
+        by_rank = listed(offsets_of(lengths), ", ", take(self._labels, labels.ravel()))  # [rank, sequence], flat.
         sequences, ranks = np.nonzero(exists)
-        arrays, probabilities = take(by_rank, ranks * len(scores) + sequences), decimals(found.probabilities[exists])
+        arrays = take(by_rank, ranks * len(scores) + sequences)
+        probabilities = decimals(found.probabilities[exists])
         parts = '{"labels": [', arrays, '], "probability": ', probabilities, "}"
         return listed(offsets_of(exists.sum(axis=1)), ", ", *parts)

@@ -1,4 +1,4 @@
-"""Labels for rows of input, with their probabilities and under their pins."""
+"""The one way from rows to labels, which every command and the API take, for files, lists and raw text."""
 
 from typing import NamedTuple
 
@@ -6,24 +6,30 @@ import numpy as np
 
 from crftag.base.errors import quote
 from crftag.containers.alphabet import Alphabet
-from crftag.crf.decoder import Decoder, Paths
+from crftag.crf.decoder import Decoder, Lattices, Paths
 from crftag.crf.masks import FREE, allowed_by, choices_in, dead_end, make_masks
-from crftag.crf.topology import Topology
-from crftag.formats.rows import Rows
+from crftag.crf.model import Model
+from crftag.features.featuriser import Featuriser
+from crftag.formats.layout import LayoutOptions
+from crftag.formats.rows import Rows, first_of
 from crftag.kernels.arrays import Doubles, Flags, Floats, Ints
 from crftag.kernels.crf.scores import Tokens
+from crftag.reading.label_column import Known
+from crftag.reading.reader import Reader
 
 
 class Pins(NamedTuple):
     """Token t may take the labels in `allowed[choices[t]]`."""
 
-    allowed: Flags
-    choices: Ints
+    allowed: Flags  # [choice, label]
+    choices: Ints  # [token]
 
 
 class Prediction(NamedTuple):
     """Probabilities are conditional on the pins, and are empty unless asked for."""
 
+    tokens: Tokens  # The features that were used.
+    lattices: Lattices  # For further questions.
     paths: Paths
     probabilities: Doubles  # [sequence, rank]
     marginals: Floats  # [token, label]
@@ -39,48 +45,68 @@ class Prediction(NamedTuple):
         return self.marginals[np.arange(len(self.labels)), self.labels]
 
 
-def read_pins(rows: Rows, labels: tuple[str, ...]) -> Pins:
-    """The pins in the rows' label column, where `?` is free and `A|B` is a choice."""
-    alphabet = Alphabet()
-    choices, fields, known = alphabet.add(rows.labels), alphabet.to_list(), set(labels)
-    for number, field in enumerate(fields):
-        for name in choices_in(field, labels):
-            if name not in known:
-                message = f"the pin {quote(name)} is not a label of the model; give a label, A|B, or {FREE} for any"
-                raise rows.error(message, int((choices == number).argmax()))
-    return Pins(allowed_by(fields, labels), choices)
+def reader_for(model: Model, options: LayoutOptions, encoding: str = "utf-8", prompt: bool = False) -> Reader:
+    """A reader of input to a model: files that are laid out as its training data was, unless `options` say not."""
+    known = Known(model.labels, Featuriser(model.recipe, model.features))
+    return Reader(model.recipe, options, encoding, known, prompt)
 
 
-def _require_paths(topology: Topology, rows: Rows, paths: Paths, pins: Pins | None) -> None:
-    for s in np.flatnonzero(paths.scores[:, 0] == -np.inf)[:1]:
-        first, stop = rows.sequence_starts[s : s + 2]
-        allowed, choices = pins or (np.ones((1, topology.n_labels), bool), np.zeros(len(rows), np.int32))
+class Pipeline:
+    """A model, ready to label rows. Threads may share it."""
+
+    def __init__(self, model: Model) -> None:
+        self.model = model
+        self.decoder = Decoder(model)
+        self._featuriser = Featuriser(model.recipe, model.features)
+
+    def predict(
+        self,
+        rows: Rows,
+        n_best: int = 1,
+        probabilities: bool = False,
+        posterior: bool = False,
+        pinned: bool = False,
+        mallet_ranking: bool = False,
+    ) -> Prediction:
+        """The `n_best` paths of each sequence or, with `posterior`, the likeliest label of each token.
+
+        If `pinned`, only the paths that obey the rows' labels exist: `?` is free and `A|B` is a choice.
+        """
+        n_labels = len(self.model.labels)
+        tokens = self._featuriser(rows)
+        lattices = self.decoder.lattices(tokens)
+        pins = self._read_pins(rows) if pinned else None
+        masks = make_masks(*pins) if pins else None
+        paths = lattices.best(n_best, masks, mallet_ranking)
+        if (sequence := first_of(paths.scores[:, 0] == -np.inf)) is not None:
+            raise self._no_path(rows, sequence, pins)
+        if not (probabilities or posterior):
+            return Prediction(tokens, lattices, paths, np.zeros((0, n_best)), np.zeros((0, n_labels), np.float32))
+        marginals, log_z = lattices.posteriors(masks)
+        if posterior:
+            labels = marginals.argmax(axis=1).astype(np.int32)
+            only_those = make_masks(np.eye(n_labels, dtype=bool), labels)
+            paths = Paths(labels[None], lattices.best(1, only_those).scores)
+        return Prediction(tokens, lattices, paths, np.exp(np.minimum(paths.scores - log_z[:, None], 0)), marginals)
+
+    def _read_pins(self, rows: Rows) -> Pins:
+        labels = self.model.labels
+        distinct = Alphabet()
+        choices = distinct.add(rows.labels)
+        fields = distinct.to_list()
+        for number, field in enumerate(fields):
+            if unknown := [name for name in choices_in(field, labels) if name not in labels]:
+                cause = f"the pin {quote(unknown[0])} is not a label of the model"
+                raise rows.error(f"{cause}; give a label, A|B, or {FREE} for any", int((choices == number).argmax()))
+        return Pins(allowed_by(fields, labels), choices)
+
+    def _no_path(self, rows: Rows, sequence: int, pins: Pins | None) -> Exception:
+        """The error for a sequence that has no path, at the first token that none can reach."""
+        topology = self.model.topology
+        first, stop = rows.sequence_starts[sequence : sequence + 2]
+        allowed, choices = pins or Pins(np.ones((1, topology.n_labels), bool), np.zeros(len(rows), np.int32))
         token = dead_end(topology, allowed, choices[first:stop])
         message = "the model's restrictions allow no label here; train it with fewer"
         if pins:
             message = f"this pin is impossible: the model allows no path to it; change it, or one before it, to {FREE}"
-        raise rows.error(message, first + token if token >= 0 else stop - 1)
-
-
-def predict(
-    decoder: Decoder,
-    rows: Rows,
-    tokens: Tokens,
-    n_best: int = 1,
-    probabilities: bool = False,
-    posterior: bool = False,
-    pins: Pins | None = None,
-) -> Prediction:
-    """The best paths for `tokens`, the features of `rows`, or with `posterior` the likeliest label of each token."""
-    topology, lattices = decoder.model.topology, decoder.lattices(tokens)
-    masks = make_masks(*pins) if pins else None
-    paths = lattices.best(n_best, masks)
-    _require_paths(topology, rows, paths, pins)
-    if not (probabilities or posterior):
-        return Prediction(paths, np.zeros((0, n_best)), np.zeros((0, topology.n_labels), np.float32))
-    marginals, log_z = lattices.posteriors(masks)
-    if posterior:
-        labels = marginals.argmax(axis=1).astype(np.int32)
-        only = make_masks(np.eye(topology.n_labels, dtype=bool), labels)
-        paths = Paths(labels[None], lattices.best(1, only).scores)
-    return Prediction(paths, np.exp(np.minimum(paths.scores - log_z[:, None], 0)), marginals)
+        return rows.error(message, first + token if token >= 0 else stop - 1)

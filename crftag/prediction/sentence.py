@@ -13,30 +13,36 @@ from crftag.crf.weight_layout import empty_design
 from crftag.formats.lists import marshalled
 from crftag.kernels.arrays import Ints
 from crftag.kernels.crf.decode import Batch
-from crftag.kernels.crf.sentence import SentenceScratch, tag_marshalled
+from crftag.kernels.crf.sentence import SentenceRules, SentenceScratch, tag_marshalled
 from crftag.kernels.jit.decorators import bind
 
-_TOKENS, _BYTES, _MOST_WORK = 256, 1 << 16, 1 << 24
+# The largest sentence that takes the short cut. For a larger one, the usual path's fixed cost no longer matters.
+_TOKENS = 256
+_BYTES = 1 << 16  # When marshalled.
 _FIELDS = _BYTES // 2  # Each takes two bytes at the least.
+_MOST_SCRATCH = 1 << 24  # The bytes that each thread may keep for it.
 
 
 class SentenceTagger:
     """A short cut through the usual kernels, for models whose features are the tokens' fields. Threads may share it."""
 
     def __init__(self, decoder: Decoder) -> None:
-        model, self._decoder, self._local = decoder.model, decoder, threading.local()
-        plain = not (model.recipe.template or model.recipe.first_field_only or len(model.conjunctions))
-        self._applies = plain and scratch_bytes(decoder.chain, _TOKENS, sums=False) <= _MOST_WORK
+        self._decoder = decoder
+        self._local = threading.local()
+        recipe = decoder.model.recipe
+        any_fields_serve = recipe.layout.field_of(recipe.layout.token_column) == 0 and not recipe.first_field_only
+        plain = any_fields_serve and not (recipe.template or len(decoder.model.conjunctions))
+        self._applies = plain and scratch_bytes(decoder.chain, _TOKENS, sums=False) <= _MOST_SCRATCH
 
     def _prepare(self) -> tuple[Callable[..., int], Ints]:
         decoder = self._decoder
-        desk = SentenceScratch(
+        scratch = SentenceScratch(
             shared=np.empty(_BYTES, np.uint32),
             text=np.empty(4 * _BYTES, np.uint8),
             offsets=np.empty(_FIELDS + 1, np.uint32),
             values=np.empty(_FIELDS, np.float32),
             ids=np.empty(_FIELDS, np.int32),
-            starts=np.empty(_TOKENS + 1, np.int64),
+            token_starts=np.empty(_TOKENS + 1, np.int64),
             kept_starts=np.empty(_TOKENS + 1, np.int64),
             seen=np.empty(0 if decoder.model.recipe.count_repeats else 2 * _FIELDS, np.int64),
             pending=np.empty(2 * _FIELDS + 4, np.uint32),
@@ -46,8 +52,9 @@ class SentenceTagger:
         design = empty_design(decoder.layout, _TOKENS, _FIELDS, _FIELDS, valued=True)
         work = make_scratch(decoder.chain, _TOKENS, sums=False)
         batch = Batch(decoder.chain, work, design, decoder.weights, decoder.free, np.zeros(2, np.int64))
-        fixed = decoder.model.features.table, decoder.layout, batch, shortlist(1), desk, limits.VALUE
-        return bind(tag_marshalled, *fixed), desk.labels[0]
+        rules = SentenceRules(limits.VALUE, int(decoder.model.recipe.normalise))
+        fixed = decoder.model.features.table, decoder.layout, batch, shortlist(1), scratch, rules
+        return bind(tag_marshalled, *fixed), scratch.labels[0]
 
     def labels(self, tokens: list[Any]) -> Ints | None:
         """The best labels, valid until this thread's next call; or None if the usual path must deal with the tokens."""

@@ -1,52 +1,40 @@
 """Write out the features that a recipe makes, as a Mallet file."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
-from itertools import chain
+from itertools import chain, dropwhile
 
-import numpy as np
-
-from crftag.base.files import StrPath
 from crftag.containers.alphabet import Alphabet
-from crftag.containers.strings import take
+from crftag.features.featuriser import Featuriser
 from crftag.features.recipe import Recipe
-from crftag.formats import conll
-from crftag.formats.source import Block, read_blocks
+from crftag.formats.blocks import Block
+from crftag.formats.parsing import parse
 from crftag.formats.writers import mallet_lines
 from crftag.kernels.arrays import Bytes
 from crftag.parallel.workers import Workers
-from crftag.reading.reader import Reader
+from crftag.reading.settings import completed
 
-_BLOCK = 1 << 18  # A block's text grows some fifty times.
+BLOCK = 1 << 18
+"""A block's size in bytes. Its text grows some fifty times."""
 
 
-def expand_files(
-    paths: Iterable[StrPath], recipe: Recipe, labelled: bool, encoding: str, workers: Workers
-) -> Iterator[Bytes]:
-    """The expanded text of the files. Tokens keep their labels if `labelled`, unless the first shows there are none."""
-    blocks = read_blocks(paths, encoding, _BLOCK)
-    for first in blocks:
-        reader = Reader(recipe, Alphabet(), grow=True)
-        if len(rows := reader.parse(first, labelled=False)):
-            break
-    else:
+def expand(blocks: Iterable[Block], recipe: Recipe, is_complete: bool, workers: Workers) -> Iterator[Bytes]:
+    """The features of each token, then its label if it has one. The recipe `is_complete` if it is a model's."""
+    blocks = dropwhile(lambda block: not len(parse(block)), blocks)
+    if (first := next(blocks, None)) is None:
         return
-    if recipe.format in ("mallet", "conll"):
-        n_columns = (conll.parse(first) if recipe.format == "conll" else rows).widths[0]
-        labelled &= bool(n_columns >= max(2, recipe.fewest_columns * (not recipe.fields_are_features)))
-    if not recipe.most_columns:  # The data decides which rules of a built-in set apply, as it does in training.
-        reader.encode(reader.parse(first, labelled))
-        recipe = reader.recipe if labelled else replace(reader.recipe, fewest_columns=0)
+    if not is_complete:
+        recipe = completed(recipe, first.layout, parse(first).first_width)
 
-    def expand(block: Block) -> Bytes:
-        reader = Reader(recipe, Alphabet(), grow=True)
-        rows = reader.parse(block, labelled)
+    def expand_block(block: Block) -> Bytes:
+        rows = parse(block)
         if rows.values is not None:
-            token = np.searchsorted(rows.token_starts, (rows.values != 1).argmax(), "right") - 1
-            raise rows.error(
-                "has a feature with a value, which Mallet's format cannot hold; use the file as it is", token
-            )
-        tokens = reader.encode(rows)
-        return mallet_lines(tokens, reader.features.strings, rows.labels if labelled else take(rows.labels, slice(0)))
+            cause = "has a feature with a value, which Mallet's format cannot hold; use the file as it is"
+            raise rows.error(cause, rows.token_with(int((rows.values != 1).argmax())))
+        if rows.sequence_weights is not None:
+            cause = "has a sequence with a weight, which Mallet's format cannot hold; use the file as it is"
+            raise rows.error(cause, rows.sequence_starts[(rows.sequence_weights != 1).argmax()])
+        features = Alphabet()
+        tokens = Featuriser(recipe, features, grow=True)(rows)
+        return mallet_lines(tokens, features.strings, rows.labels)
 
-    yield from workers.stream(expand, chain([first], blocks))
+    yield from workers.stream(expand_block, chain([first], blocks))

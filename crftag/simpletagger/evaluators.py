@@ -10,6 +10,7 @@ import numpy as np
 from crftag.base.errors import OptionError, quote
 from crftag.containers.corpus import Corpus
 from crftag.kernels.arrays import Ints, Longs
+from crftag.training.heldout import gold_in
 
 _SCIENTIFIC_BELOW = 1e-3  # Where Java's `Double.toString` changes notation.
 
@@ -34,9 +35,8 @@ Evaluator = Callable[[Comparison, str], Iterator[str]]
 
 
 def compare(corpus: Corpus, predicted: Ints, model_labels: Sequence[str]) -> Comparison:
-    number_of = {label: number for number, label in enumerate(dict.fromkeys([*model_labels, *corpus.label_names]))}
-    gold = np.array([number_of[label] for label in corpus.label_names], np.int32)[corpus.labels]
-    return Comparison(gold, predicted, corpus.tokens.sequence_starts, list(number_of))
+    gold, names = gold_in(corpus, model_labels)
+    return Comparison(gold, predicted, corpus.tokens.sequence_starts, names)
 
 
 def _divide(a: float, b: float, undefined: float = math.nan) -> float:

@@ -33,8 +33,7 @@ def run(settings: Settings, emit: Callable[[Iterator[Bytes]], None], log: Log, w
     model, _ = _load(settings)
     model = replace(model, recipe=input.as_mallet(model.recipe))
     if settings.test is None:
-        blocks = input.blocks_of(settings.files[0], settings.encoding, model.recipe)
-        emit(output.tag(model, blocks, settings.n_best, settings.include_input, workers))
+        emit(output.tag(model, settings.files[0], settings.encoding, settings.n_best, settings.include_input, workers))
     else:
         _evaluate(model, settings.test, settings, log, workers)
 
@@ -66,7 +65,7 @@ def _viterbi_files(settings: Settings, iterations: int) -> list[Path]:
 
 def _shares(settings: Settings, recipe: Recipe, features: Alphabet, workers: Workers) -> dict[str, Corpus]:
     """The data to train and to test on. The first file's features are added to `features`."""
-    first = input.read_labelled(settings.files[0], settings.encoding, recipe, features, workers)
+    first = input.read_labelled(settings.files[0], settings.encoding, recipe, features, workers, for_training=True)
     if settings.test is None:
         return {"Training": first}
     if len(settings.files) == 1:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from crftag.base.errors import CrftagWarning, ModelError
 from crftag.base.files import replacing
+from crftag.base.output_kinds import VITERBI_OUTPUT
 from crftag.containers.corpus import Corpus
 from crftag.crf.model import Model
 from crftag.features.recipe import Recipe
@@ -42,7 +43,7 @@ class Session:
     def _write_paths(self, model: Model) -> None:
         for share, corpus in self.shares.items():
             predicted = predict(model, corpus, self.n_known, self.workers)
-            with replacing(f"{share.lower()}{self._iteration}.viterbi") as file:
+            with replacing(f"{share.lower()}{self._iteration}.viterbi", VITERBI_OUTPUT) as file:
                 file.write(viterbi_text(model, corpus, predicted, share.lower()).data)
 
     def _report(self, model: Model, objective: float) -> None:

@@ -32,7 +32,7 @@ class Objective:
         self._biases = slice(len(model.sets), len(model.sets) + model.topology.n_sets)
         self._layout = layout = TransitionLayout(model.topology, model.sets)
         chain = layout.chain(model.biases, model.final)
-        self._shards = workers.keep(Shard, divide(problem, workers.most_parts), chain, model.starts, layout.columns)
+        self._shards = workers.keep(Shard, divide(problem, workers.most_parts), chain, model.starts, layout.channels)
         self._numbers = workers.call(Shard.weight_numbers, self._shards)
 
     def set_variance(self, variance: float) -> None:

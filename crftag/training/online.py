@@ -42,7 +42,7 @@ class _Online:
         chain = self._layout.chain(model.biases, model.final)
         self._like = None if adaptive else chain  # The perceptron needs only best paths.
         (part,) = divide(problem, 1)
-        self.shard = shard = Shard(part, chain, model.starts, self._layout.columns)
+        self.shard = shard = Shard(part, chain, model.starts, self._layout.channels)
         self._features = self._learner(shard.size, shard.cells, shard.numbers)
         others = np.arange(len(model.sets), len(model.weights), dtype=np.uint32)
         self._rest = self._learner(len(others), problem.learnt, others[problem.learnt])

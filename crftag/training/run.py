@@ -9,9 +9,11 @@ from crftag.containers.alphabet import Alphabet
 from crftag.containers.corpus import Corpus
 from crftag.crf.model import Model
 from crftag.features.recipe import Recipe
+from crftag.formats.layout import LAYOUT_SETTINGS, LayoutOptions
 from crftag.parallel.workers import Workers
-from crftag.reading.labelled import CorpusReader, Data
-from crftag.reading.settings import FEATURE_SETTINGS, LAYOUT_SETTINGS, make_recipe, reading_as
+from crftag.reading.collect import CorpusReader
+from crftag.reading.data import Data, Unlabelled
+from crftag.reading.settings import FEATURE_SETTINGS, make_recipe
 from crftag.training.fit import Hooks, fit
 from crftag.training.options import Options
 from crftag.training.progress import Listener, Progress
@@ -22,24 +24,23 @@ class Training:
     """Checked settings, which read data and fit models to it. `settings` are those of `Options` and `make_recipe`."""
 
     def __init__(self, workers: Workers, init: Model | None = None, encoding: str = "utf-8", **settings: Any) -> None:
-        layout = {name: settings.pop(name, None) for name in LAYOUT_SETTINGS}
+        layout = LayoutOptions(**{name: settings.pop(name, None) for name in LAYOUT_SETTINGS})
         features = {name: settings.pop(name, None) for name in FEATURE_SETTINGS}
         self._workers = workers
         self._init = init
         self.options = Options.of(**settings)
         if init is None:
-            recipe = make_recipe(default_label=self.options.default_label, encoding=encoding, **layout, **features)
-            recipe = self._for_algorithm(recipe)
+            recipe = make_recipe(layout, default_label=self.options.default_label, encoding=encoding, **features)
+            self.reader = CorpusReader(self._for_algorithm(recipe), Alphabet(), layout, encoding, workers)
         else:
             self._check_continuing(init, features)
-            recipe = reading_as(init.recipe, **layout)
-        self.reader = CorpusReader(recipe, Alphabet() if init is None else init.features.copy(), encoding, workers)
+            self.reader = CorpusReader(init.recipe, init.features.copy(), layout, encoding, workers, init.labels)
 
     def _for_algorithm(self, recipe: Recipe) -> Recipe:
         if self.options.trainer.documents:
             recipe = replace(recipe, count_repeats=True)
         if self.options.trainer.words_only:
-            if recipe.template:
+            if recipe.template or recipe.feature_set or recipe.lexicon_names:
                 cause = f'`algorithm="{self.options.algorithm}"` reads only the token'
                 raise OptionError(f"{cause}; leave out `features`, `template` and `lexicon`")
             recipe = replace(recipe, first_field_only=True)
@@ -48,7 +49,7 @@ class Training:
     def _check_continuing(self, init: Model, features: dict[str, Any]) -> None:
         options = self.options
         options.require("init")
-        changed = [name for name, value in features.items() if value]
+        changed = [name for name, value in features.items() if value not in (None, (), [])]
         if options.orders and not (init.topology.is_mallet and options.orders == init.topology.orders):
             changed.append("orders")
         if options.default_label not in (Options.default_label, init.recipe.default_label):
@@ -57,7 +58,7 @@ class Training:
             raise OptionError(f"`init` keeps the old model's features and shape; leave out `{changed[0]}`")
         self.options = replace(options, default_label=init.recipe.default_label)
 
-    def read(self, data: Data, unlabelled: Any = None) -> Corpus:
+    def read(self, data: Data, unlabelled: Unlabelled | None = None) -> Corpus:
         """The training data. Its features are added to those of the model to be."""
         if unlabelled is not None:
             self.options.require("unlabelled")

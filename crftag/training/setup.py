@@ -71,7 +71,7 @@ def without_rare(corpus: Corpus, min_count: int, old: Model | None) -> Corpus:
 def _transitions(topology: Topology, gold: Ints, sequence_starts: Longs) -> Ints:
     """Each token's transition as `row * n_labels + label`, or -1 where the labels leave it open."""
     transitions = np.empty_like(gold)
-    walk(gold, sequence_starts, topology.start, topology.n_blocks, topology.n_labels, transitions)
+    walk(gold, sequence_starts, topology.start, topology.n_groups, topology.n_labels, transitions)
     return transitions
 
 
@@ -113,7 +113,7 @@ def _starting_model(topology: Topology, corpus: Corpus, recipe: Recipe, old: Mod
     # The new numbers of the old states, transitions and weight sets.
     labels_of_states = np.unravel_index(np.arange(was.n_states), [was.n_labels] * was.history)
     states = np.ravel_multi_index(labels_of_states, [topology.n_labels] * was.history)
-    rows = np.append(states, topology.start)[: was.n_rows]
+    rows = np.append(states, topology.start)[: was.n_sources]
     transitions = (rows[:, None] * topology.n_labels + np.arange(was.n_labels)).ravel()
     sets = np.empty(was.n_sets, np.int32)
     sets[was.sets] = topology.sets[:, transitions]
@@ -129,10 +129,10 @@ def _open_transitions(topology: Topology, corpus: Corpus, allowed: Flags, tokens
     """Each of the tokens with each transition that its choice of labels, and the one before, leave open."""
     possible = allowed[corpus.labels[tokens]][:, None, :]
     if topology.orders != (0,):  # Which state came before matters only to features on label n-grams.
-        last = np.append(np.arange(topology.n_states) % topology.n_labels, 0)[: topology.n_rows]
-        before = allowed[corpus.labels[tokens - 1]][:, last] & (np.arange(topology.n_rows) < topology.n_states)
+        last = np.append(np.arange(topology.n_states) % topology.n_labels, 0)[: topology.n_sources]
+        before = allowed[corpus.labels[tokens - 1]][:, last] & (np.arange(topology.n_sources) < topology.n_states)
         starts = corpus.tokens.sequence_starts
-        before[starts[np.searchsorted(starts, tokens)] == tokens] = np.arange(topology.n_rows) == topology.start
+        before[starts[np.searchsorted(starts, tokens)] == tokens] = np.arange(topology.n_sources) == topology.start
         possible = possible & before[:, :, None] & topology.allowed
     users, transitions = np.nonzero(possible.reshape(len(tokens), -1))
     return tokens[users], transitions.astype(np.int32)

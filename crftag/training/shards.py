@@ -64,11 +64,11 @@ def _buffers(size: int) -> tuple[Floats, Floats]:
 class Shard:
     """A part with a compact copy of just the weights that it uses."""
 
-    def __init__(self, part: Part, chain: Chain, starts: Longs, columns: Ints) -> None:
+    def __init__(self, part: Part, chain: Chain, starts: Longs, channels: Ints) -> None:
         tokens, self.targets, self.masks = part
-        placement = place_weights(starts, columns, chain.n_columns, uses_of(tokens.ids, len(starts) - 1))
+        placement = place_weights(starts, channels, chain.n_channels, uses_of(tokens.ids, len(starts) - 1))
         self.numbers: UInts = placement.numbers
-        self.cells = placement.cells
+        self.cells = placement.positions
         self.size = placement.size
         self.sequence_starts = tokens.sequence_starts
         self._work = make_scratch(chain, int(np.diff(tokens.sequence_starts).max()))

@@ -16,6 +16,7 @@ from teacher import label_treebank
 from vectors import Vectors, word_classes
 
 from crftag.ner.finder import BUNDLED, Finder
+from crftag.prediction.pipeline import Pipeline
 from crftag.store.files import load_model
 
 TEMPLATE = Path(__file__).parent / "english.template"
@@ -65,7 +66,7 @@ def main() -> None:
     arguments = parser.parse_args()
     if arguments.test:
         test = universal(arguments.corpora / "uner-en-ewt/en_ewt-ud-test.iob2.gz")
-        finder = Finder(load_model(BUNDLED))
+        finder = Finder(Pipeline(load_model(BUNDLED)))
         report("a sentence a paragraph", finder, test)
         report("a sentence a line", finder, test, "\n")
         report("all on one line", finder, test, " ")
@@ -79,7 +80,7 @@ def main() -> None:
     model = arguments.work / "held-out.crf" if held_out else BUNDLED
     build(sentences + model_labelled(arguments.corpora, arguments.work / "treebank.json"), arguments.work, model)
     for name, corpus in held_out.items():
-        report(name, Finder(load_model(model)), corpus)
+        report(name, Finder(Pipeline(load_model(model))), corpus)
 
 
 if __name__ == "__main__":

@@ -8,8 +8,11 @@ import pytest
 
 from crftag.evaluation import evaluator
 from crftag.evaluation.mistakes import Calibration
-from crftag.formats.source import read_blocks
-from crftag.reading.reader import Reader
+from crftag.evaluation.sources import FromModel
+from crftag.formats.layout import LayoutOptions
+from crftag.formats.parsing import parse
+from crftag.prediction.pipeline import Pipeline, reader_for
+from crftag.reading.reader import Labels
 from crftag.store.files import load_model
 from tests.conftest import FIXTURES, INPUTS
 
@@ -161,9 +164,9 @@ def test_every_route_gives_the_same_scores(crftag, clean_model, write, monkeypat
     assert figures(crftag, tagged) == direct | {"unknown_labels": {}}
     monkeypatch.setattr(evaluator, "_BATCH", 20)
     model = load_model(clean_model)
-    reader = Reader(model.recipe, model.features)
-    parts = (reader.parse(block, True) for block in read_blocks([UNSEEN, UNSEEN], block_size=64))
-    assert evaluator.evaluate_rows(model, parts).to_json() == direct
+    blocks = reader_for(model, LayoutOptions()).blocks([UNSEEN, UNSEEN], Labels.REQUIRED, block_size=64)
+    parts = map(FromModel(Pipeline(model)), map(parse, blocks))
+    assert evaluator.Evaluator(model).run(parts, "the data").to_json() == direct
 
 
 @pytest.mark.parametrize(

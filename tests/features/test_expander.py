@@ -11,14 +11,17 @@ import pytest
 from crftag.base.errors import InputError, ModelError
 from crftag.containers.alphabet import Alphabet
 from crftag.containers.strings import pack, unpack
+from crftag.features.featuriser import Featuriser
 from crftag.features.templates import parse_template
 from crftag.features.vocabulary import Vocabulary
 from crftag.features.wapiti_regex import compile_pattern
-from crftag.formats.source import read_blocks
-from crftag.reading.reader import Reader, gather
-from crftag.reading.settings import make_recipe, reading_as
+from crftag.formats.layout import Layout, LayoutOptions
+from crftag.ner.finder import Finder
+from crftag.prediction.pipeline import Pipeline
+from crftag.reading.collect import CorpusBuilder
 from crftag.store.files import load_model, save_model
 from tests.conftest import INPUTS
+from tests.readers import rows_in, whole_recipe, word_rows
 
 LETTERS = "aabAÉé地1.-😀"
 CLASSES = {"a": "abAÉé地", "d": "1", "l": "abé", "u": "AÉ", "p": ".\\-😀", "w": "abAÉé地1", "s": " "}
@@ -102,12 +105,11 @@ def test_expansion_equals_the_twin_for_any_block_size(tmp_path, seed):
         for t in range(len(sentence))
     ]
     for block_size in (40, 1 << 20):
-        reader = Reader(make_recipe(format="conll", template=tmp_path / "template"), Alphabet(), grow=True)
-        blocks = read_blocks([tmp_path / "data"], block_size=block_size)
-        tokens, names = (
-            gather((reader.parse(block, True) for block in blocks), reader).tokens,
-            reader.features.to_list(),
-        )
+        builder = CorpusBuilder(Featuriser(whole_recipe(template=tmp_path / "template"), Alphabet(), grow=True))
+        for rows in rows_in(tmp_path / "data", block_size=block_size, format="conll", token_column=0):
+            builder.add(rows)
+        corpus = builder.corpus("the data")
+        tokens, names = corpus.tokens, corpus.features.to_list()
         assert [[names[f] for f in ids] for ids in np.split(tokens.ids, tokens.token_starts[1:-1])] == expected
         assert names == list(dict.fromkeys(name for token in expected for name in token))
 
@@ -156,11 +158,13 @@ def test_lexicon_equals_the_twin(tmp_path, seed):
         "".join(f"{' '.join(phrase)}\t{name}\r\n" for phrase, name in lines), "utf-8-sig"
     )
     (tmp_path / "template").write_text("U:%l[0,0]")
-    reader = Reader(make_recipe(template=tmp_path / "template", lexicon=tmp_path / "list.tsv"), Alphabet(), grow=True)
+    featuriser = Featuriser(
+        whole_recipe(template=tmp_path / "template", lexicon=tmp_path / "list.tsv"), Alphabet(), True
+    )
     words = rng.choices("abéABÉ", k=200)
-    tokens = reader.encode_words(pack(words), np.array([0, 70, 200]))
+    tokens = featuriser(word_rows(words, [0, 70, 200]))
     expected = longest_matches(entries, words[:70]) + longest_matches(entries, words[70:])
-    assert [reader.features[f] for f in tokens.ids] == [f"U:list={value}" for value in expected]
+    assert [featuriser.features[f] for f in tokens.ids] == [f"U:list={value}" for value in expected]
 
 
 @pytest.fixture
@@ -200,9 +204,10 @@ def test_lexicons_add_to_plain_fields(crftag, tmp_path):
 @pytest.mark.parametrize(
     "change",
     [
-        {"format": "xml"},
-        {"token_column": -1},
-        {"format": "conllu", "label_column": 10},
+        {"layout": Layout("xml")},
+        {"layout": Layout(token_column=-1)},
+        {"layout": Layout("conllu", label_column=10)},
+        {"layout": Layout(header=(1, 2))},
         {"template": "U:%x[0"},
         {"template": "U:\ud800"},
         {"template": ""},
@@ -253,19 +258,22 @@ def test_which_models_work_on_raw_words(crftag, tmp_path, options, text, usable)
     (tmp_path / "data").write_text(text)
     crftag("train", "-m", tmp_path / "m", *options, tmp_path / "data").ok()
     model = load_model(tmp_path / "m")
-    reader = Reader(model.recipe, model.features)
     if usable:
-        assert 0 in reader.encode_words(pack(["a"]), np.array([0, 1])).ids
+        assert 0 in Pipeline(model).predict(word_rows(["a"], [0, 1])).tokens.ids
     else:
-        with pytest.raises(ModelError, match="--features ner"):
-            reader.require_words()
+        with pytest.raises(ModelError, match='features="ner"'):
+            Finder(Pipeline(model))
 
 
 def test_a_template_follows_the_token_column():
-    recipe = make_recipe(format="conll", features="chunk")
-    assert set().union(*(rule.columns for rule in reading_as(recipe, format="conllu", label_column=9).rules)) == {1, 3}
-    assert set().union(*(rule.columns for rule in reading_as(recipe, token_column=2).rules)) == {2, 3}
-    assert reading_as(recipe, format="conll") is recipe
+    recipe = whole_recipe(format="conll", features="chunk")
+
+    def moved(**options):
+        return recipe.for_layout(LayoutOptions(**options).applied_to(recipe.layout))
+
+    assert moved(format="conllu", label_column=9).columns == {1, 3}
+    assert moved(token_column=2).columns == {2, 3}
+    assert moved(format="conll") is recipe
 
 
 def test_lexicons_in_other_layouts(crftag, tmp_path):

@@ -3,13 +3,10 @@
 import pytest
 
 from crftag.base.errors import InputError, OptionError
-from crftag.containers.alphabet import Alphabet
 from crftag.containers.strings import pack, unpack
-from crftag.formats.source import read_blocks
-from crftag.parallel.workers import Workers
-from crftag.reading.reader import Reader, read_corpus
-from crftag.reading.settings import make_recipe
+from crftag.reading.reader import Labels
 from tests.conftest import CORPORA, needs_corpora
+from tests.readers import options_and_recipe, read_corpus, rows_in
 
 CONLLU = (
     "# sent_id = 1\n# text = del\t10 000\n1-2\tdel\t_\t_\t_\t_\t_\t_\t_\t_\n1\tde\tde\tADP\t_\t_\t3\tcase\t_\t_\n"
@@ -21,8 +18,9 @@ CONLLU = (
 def parse(tmp_path):
     def call(text, labelled=True, **options):
         (tmp_path / "data").write_bytes(text.encode())
-        reader = Reader(make_recipe(**{"format": "conll"} | options), Alphabet(), grow=True)
-        return reader, [reader.parse(block, labelled) for block in read_blocks([tmp_path / "data"])]
+        return rows_in(
+            tmp_path / "data", Labels.REQUIRED if labelled else Labels.UNWANTED, **{"format": "conll"} | options
+        )
 
     return call
 
@@ -55,29 +53,29 @@ def sentences(parts):
     ],
 )
 def test_conll_rows(parse, text, expected):
-    assert sentences(parse(text)[1]) == expected
-    assert sentences(parse("\ufeff" + text.replace("\n", "\r\n"))[1]) == expected
+    assert sentences(parse(text)) == expected
+    assert sentences(parse("\ufeff" + text.replace("\n", "\r\n"))) == expected
 
 
 def test_chosen_columns(parse):
-    _, (rows,) = parse("1\tAna\tB-PER\t-\n2\t\tO\t-\n\n", token_column=1, label_column=2)
+    (rows,) = parse("1\tAna\tB-PER\t-\n2\t\tO\t-\n\n", token_column=1, label_column=2)
     assert (sentences([rows]), unpack(rows.fields)) == (["Ana/B-PER /O"], ["1", "Ana", "-", "2", "", "-"])
-    assert sentences(parse("X a\nY b\n", label_column=0)[1]) == ["a/X b/Y"]
+    assert sentences(parse("X a\nY b\n", label_column=0)) == ["a/X b/Y"]
 
 
 def test_conllu_words(parse):
-    assert sentences(parse(CONLLU, format="conllu")[1]) == ["de/ADP #/SYM 10 000/NUM"]
-    assert sentences(parse(CONLLU, format="conllu", label_column=7)[1]) == ["de/case #/det 10 000/root"]
+    assert sentences(parse(CONLLU, format="conllu")) == ["de/ADP #/SYM 10 000/NUM"]
+    assert sentences(parse(CONLLU, format="conllu", label_column=7)) == ["de/case #/det 10 000/root"]
 
 
 def test_crfsuite_escapes_and_values(parse):
-    _, (rows,) = parse(":\ta\\:b:0.5\tc\\\\:-2e1\t\tw=x y\t\r\nB\\:\tq\\z:+.25E-0\n\n", format="crfsuite")
+    (rows,) = parse(":\ta\\:b:0.5\tc\\\\:-2e1\t\tw=x y\t\r\nB\\:\tq\\z:+.25E-0\n\n", format="crfsuite")
     assert (unpack(rows.labels), rows.token_starts.tolist()) == ([":", "B:"], [0, 3, 4])
     assert list(zip(unpack(rows.fields), rows.values)) == [("a:b", 0.5), ("c\\", -20), ("w=x y", 1), ("q\\z", 0.25)]
 
 
 def test_crfsuite_items_may_have_no_attributes(parse):
-    assert sentences(parse("A\nB\tx\n", format="crfsuite")[1]) == ["/A x/B"]
+    assert sentences(parse("A\nB\tx\n", format="crfsuite")) == ["/A x/B"]
 
 
 def test_crfsuite_values_count(crftag, tmp_path):
@@ -95,11 +93,10 @@ def test_crfsuite_values_count(crftag, tmp_path):
         ("a NN O\nb O\n", {}, "line 2: the number of columns changes from 3 to 2"),
         ("a\tO\nb\t\n", {}, "line 2: the number of columns changes"),
         ("a O\n", {"label_column": 2}, "line 1: the label column is missing"),
-        ("a O\n", {"token_column": 1}, "line 1: --token-column"),
         ("a O\n", {"format": "conllu"}, "line 1: is not CoNLL-U"),
         ("A\tx\nB\thttp://x\n", {"format": "crfsuite"}, "line 2: 'http://x' needs a number"),
         ("A\tx:1e99\n", {"format": "crfsuite"}, "needs a number"),
-        ("\tx\n", {"format": "crfsuite"}, "has no label"),
+        ("\tx\n", {"format": "crfsuite"}, "label column is missing"),
     ],
 )
 def test_bad_rows_are_named(parse, text, options, phrase):
@@ -110,7 +107,9 @@ def test_bad_rows_are_named(parse, text, options, phrase):
 @pytest.mark.parametrize(
     "options",
     [
-        {"format": "csv"},
+        {"format": "xml"},
+        {"format": "conll", "sequence_column": 0},
+        {"format": "conllu", "label_column": "UPOS"},
         {"format": "mallet", "token_column": 1},
         {"format": "conllu", "label_column": 10},
         {"token_column": 1, "label_column": 1},
@@ -120,7 +119,7 @@ def test_bad_rows_are_named(parse, text, options, phrase):
 )
 def test_conflicting_options(options):
     with pytest.raises(OptionError):
-        make_recipe(**options)
+        options_and_recipe(**options)
 
 
 @pytest.mark.parametrize(
@@ -136,9 +135,11 @@ def test_conflicting_options(options):
     ],
 )
 def test_annotate_keeps_the_text(parse, text, format, expected):
-    reader, parts = parse(text, labelled=False, format=format)
+    parts = parse(text, labelled=False, format=format)
     columns = "L" if format == "conllu" else "L1"
-    annotated = [reader.annotate(rows, *(pack([column] * len(rows)) for column in columns)) for rows in parts]
+    annotated = [
+        rows.layout.rules.annotate(rows, {name: pack([name] * len(rows)) for name in columns}) for rows in parts
+    ]
     assert b"".join(annotated).decode() == expected
 
 
@@ -180,10 +181,6 @@ def test_the_label_column_may_be_there_or_not(crftag, tmp_path, templated, label
     ],
 )
 def test_public_corpora_read_as_they_are(pattern, options, n_tokens):
-    reader, paths = (
-        Reader(make_recipe(**{"format": "conll"} | options), Alphabet(), True),
-        sorted(CORPORA.glob(pattern)),
-    )
-    corpus = read_corpus(paths, reader, "utf-8", Workers(1))
+    corpus, _ = read_corpus(sorted(CORPORA.glob(pattern)), **{"format": "conll"} | options)
     assert len(corpus.labels) == n_tokens
     assert all(name.isupper() or name[:2] in ("B-", "I-") for name in corpus.label_names)

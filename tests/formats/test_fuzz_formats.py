@@ -9,12 +9,15 @@ import pytest
 from crftag.base.errors import CrftagError
 from crftag.containers.alphabet import Alphabet
 from crftag.containers.strings import pack
+from crftag.features.featuriser import Featuriser
 from crftag.features.recipe import Recipe
-from crftag.formats.source import read_blocks
+from crftag.formats.layout import LayoutOptions
+from crftag.formats.parsing import parse
 from crftag.parallel.workers import Workers
-from crftag.reading.export import expand_files
-from crftag.reading.reader import Reader, read_corpus
-from crftag.reading.settings import make_recipe
+from crftag.reading.export import expand
+from crftag.reading.label_column import Known
+from crftag.reading.reader import Labels, Reader
+from tests.readers import read_corpus, whole_recipe, word_rows
 
 pytestmark = pytest.mark.bounds_checked
 
@@ -52,26 +55,31 @@ def random_text(rng, width):
     return text
 
 
-@pytest.mark.parametrize("format", ["mallet", "conll", "conllu", "crfsuite"])
+@pytest.mark.filterwarnings("ignore::crftag.CrftagWarning")
+@pytest.mark.parametrize("format", ["mallet", "conll", "conllu", "csv", "crfsuite"])
 def test_sequences(tmp_path, format):
-    rng, path, n_read = random.Random(0), tmp_path / "data", 0
+    rng, path, n_trained, n_tagged = random.Random(0), tmp_path / "data", 0, 0
     for _ in range(300):
         path.write_bytes(random_text(rng, 10 if format == "conllu" else rng.randint(1, 4)).encode())
         options = {"features": rng.choice([None, "chunk"])} if format != "crfsuite" else {}
-        options |= {"label_column": rng.choice([None, 0, 2])} if format.startswith("conll") else {}
-        reader = Reader(make_recipe(format=format, **options), Alphabet(), grow=True)
-        with suppress(CrftagError):
-            corpus = read_corpus([path], reader, "utf-8", Workers(1))
-            expanded = b"".join(expand_files([path], reader.recipe, True, "utf-8", Workers(1)))
-            assert sum(map(bool, expanded.split(b"\n"))) == len(corpus.labels)
-            n_read += 1
-        with suppress(CrftagError):
-            reader = Reader(reader.recipe, reader.features)
-            for block in read_blocks([path], block_size=rng.choice([5, 4096])):
-                rows = reader.parse(block, labelled=False)
-                assert len(reader.encode(rows).token_starts) == len(rows) + 1
-                assert reader.annotate(rows, pack(["§"] * len(rows))).tobytes().decode().count("§") == len(rows)
-    assert n_read > 20
+        options |= {"label_column": rng.choice([None, 0, 2])} if format.startswith(("conll", "csv")) else {}
+        try:
+            corpus, recipe = read_corpus([path], format=format, **options)
+        except CrftagError:
+            continue
+        n_trained += 1
+        featuriser = Featuriser(recipe, corpus.features)
+        reader = Reader(recipe, LayoutOptions(), known=Known(corpus.label_names, featuriser))
+        try:
+            parts = [parse(block) for block in reader.blocks([path], Labels.UNWANTED, rng.choice([5, 4096]))]
+            n_tokens = sum(len(featuriser(rows).token_starts) - 1 for rows in parts)
+            expanded = b"".join(expand(reader.blocks([path], Labels.REQUIRED), recipe, True, Workers(1)))
+        except CrftagError:
+            continue
+        n_tagged += 1
+        annotated = b"".join(recipe.layout.rules.annotate(rows, {"new": pack(["§"] * len(rows))}) for rows in parts)
+        assert n_tokens == annotated.decode().count("§") == sum(map(bool, expanded.split(b"\n"))) == len(corpus.labels)
+    assert n_trained > 20 and 2 * n_tagged > n_trained
 
 
 def test_templates_and_lexicons(tmp_path):
@@ -84,10 +92,10 @@ def test_templates_and_lexicons(tmp_path):
         (tmp_path / "template").write_bytes(text.encode())
         (tmp_path / "lexicon").write_bytes(random_text(rng, rng.randint(1, 3)).encode())
         with suppress(CrftagError):
-            recipe = make_recipe(template=tmp_path / "template", lexicon=tmp_path / "lexicon")
-            reader = Reader(recipe, Alphabet(), grow=True)
-            words = pack(rng.choices(["", *FIELDS], k=9))
-            assert reader.encode_words(words, np.array([0, 1, 9])).token_starts[-1] >= 9
+            recipe = whole_recipe(template=tmp_path / "template", lexicon=tmp_path / "lexicon")
+            featuriser = Featuriser(recipe, Alphabet(), grow=True)
+            words = rng.choices(["", *FIELDS], k=9)
+            assert featuriser(word_rows(words, [0, 1, 9])).token_starts[-1] >= 9
             assert Recipe.restore(recipe.settings(), recipe.tables).rules == recipe.rules
             n_read += 1
     assert n_read > 50
@@ -95,15 +103,15 @@ def test_templates_and_lexicons(tmp_path):
 
 def test_stored_lexicons(tmp_path):
     (tmp_path / "lexicon").write_text("a b c\tX\tY\nb\tY\na c\tZ\n")
-    rng, recipe, n_refused = random.Random(0), make_recipe(features="ner", lexicon=tmp_path / "lexicon"), 0
+    rng, recipe, n_refused = random.Random(0), whole_recipe(features="ner", lexicon=tmp_path / "lexicon"), 0
     for _ in range(400):
         name = rng.choice(sorted(recipe.tables))
         table = recipe.tables[name].astype(rng.choice([np.uint8, np.uint8, np.uint32, np.int8, np.float32]))
         table[rng.randrange(len(table))] = rng.choice([0, 1, 2, 5, 127])
         tables = {**recipe.tables, name: rng.choice([table, table, table[::-1].copy(), table[1:], table[:0]])}
         try:
-            reader = Reader(Recipe.restore(recipe.settings(), tables), Alphabet(), grow=True)
-            reader.encode_words(pack(list("abcacbab")), np.array([0, 8]))
+            featuriser = Featuriser(Recipe.restore(recipe.settings(), tables), Alphabet(), grow=True)
+            featuriser(word_rows(list("abcacbab"), [0, 8]))
         except (ValueError, CrftagError):
             n_refused += 1
     assert 100 < n_refused < 400

@@ -82,7 +82,7 @@ def test_editing_what_a_kernel_calls_in_another_file_takes_effect(tmp_path, sour
     assert run(tmp_path / "cache", **settings)[0].startswith("2 ")
     lowering = source / "crftag" / "kernels" / "jit" / "lowering.py"
     lowering.write_bytes(lowering.read_bytes().replace(b"builder.ctpop(site.values[0])", b"_WORD(21)"))
-    assert run(tmp_path / "cache", **settings)[0].startswith("42 ")
+    assert run(tmp_path / "cache", **settings)[0].startswith("21 ")
 
 
 def test_the_key_follows_every_module_but_not_line_ends(source):

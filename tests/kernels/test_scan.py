@@ -6,11 +6,12 @@ import numpy as np
 import pytest
 
 from crftag.containers.alphabet import Alphabet
-from crftag.containers.corpus import binary_tokens
+from crftag.containers.corpus import without_repeats
 from crftag.containers.strings import interleave, pack, unpack
-from crftag.formats.rows import cut
-from crftag.formats.source import read_blocks
+from crftag.formats.blocks import read_blocks
+from crftag.formats.rows import cut_lines
 from crftag.kernels.arrays import offsets_of
+from crftag.kernels.crf.scores import Tokens
 from crftag.kernels.text import scan
 from tests import naive
 
@@ -43,8 +44,8 @@ def test_scanner_equals_split_for_any_block_size(tmp_path, mode, encoding):
         text, labelled = "".join(rng.choices(PIECES, k=rng.randrange(120))), rng.random() < 0.5
         (tmp_path / "data").write_bytes(text.encode(encoding))
         found = []
-        for block in read_blocks([tmp_path / "data"], encoding, block_size=rng.choice([1, 3, 16, 4096])):
-            rows = cut(block, getattr(scan, mode.upper()), labelled)
+        for block in read_blocks(tmp_path / "data", encoding, block_size=rng.choice([1, 3, 16, 4096])):
+            rows = cut_lines(block, getattr(scan, mode.upper()), labelled)
             fields, labels, lines = unpack(rows.fields), unpack(rows.labels), unpack(rows.lines)
             tokens = [
                 (rows.line_numbers[t], lines[t], fields[slice(*rows.token_starts[t : t + 2])] + labels[t : t + 1])
@@ -68,7 +69,9 @@ def test_repeated_and_unknown_features_are_dropped():
     rng = np.random.default_rng(0)
     tokens = [rng.integers(-1, 2 * size + 1, size) for size in [0, 3, 5000, *rng.integers(0, 40, 300)]]
     starts = offsets_of(np.array([len(token) for token in tokens]))
-    kept = binary_tokens(np.concatenate(tokens).astype(np.int32), starts, starts[:1])
+    ids = np.concatenate(tokens).astype(np.int32)
+    kept = without_repeats(Tokens(ids, ids.astype(np.float32), starts, starts[:1]))
+    assert (kept.values == kept.ids).all()
     found = [ids.tolist() for ids in np.split(kept.ids, kept.token_starts[1:-1])]
     assert found == [[f for f in dict.fromkeys(token.tolist()) if f >= 0] for token in tokens]
 

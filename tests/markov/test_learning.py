@@ -28,7 +28,7 @@ def test_expected_uses_of_many_rows_equal_enumeration(monkeypatch):
         rows[rng.random(rows.shape) < rng.choice([0, 0.5, 1], rows.shape[1])] = UNOBSERVED
         evidence = [{v: state for v, state in enumerate(row) if state != UNOBSERVED} for row in rows]
         mixture = sum(count * networks.joint(network, seen) for count, seen in zip(counts, evidence))
-        log_z, uses = eliminate.Plan(network, rows).expect(network.weights, counts)
+        log_z, uses = eliminate.Elimination(network, rows).expect(network.weights, counts)
         assert_allclose(log_z, [eliminate.log_partition(network, seen) for seen in evidence], atol=1e-9)
         for factor, scope in enumerate(network.scopes):
             assert_allclose(network.log_table(factor, uses), np.einsum(mixture, range(mixture.ndim), scope), atol=1e-9)

@@ -13,10 +13,12 @@ from html.parser import HTMLParser
 import pytest
 
 from crftag.cli.main import run
-from crftag.ner.documents import CHUNK, read_documents
+from crftag.formats.source import CHUNK
+from crftag.ner.documents import read_documents
 from crftag.ner.finder import BUNDLED, Finder, bundled_model
 from crftag.ner.output import EntityPrinter, EntityStyle
 from crftag.ner.passages import make_passages
+from crftag.prediction.pipeline import Pipeline
 from tests.conftest import COMMAND, ROOT
 
 JIM = "Jim bought 300 shares of Acme Corp. in 2006."
@@ -72,7 +74,7 @@ def test_offsets_index_the_decoded_file(crftag, write, seed, encoding):
     output = crftag("ner", "--encoding", encoding, write(text, encoding=encoding)).ok()
     entities = parsed(output)
     assert len(entities) > 10 and "\x9b" not in output
-    for entity, twin in zip(entities, Finder(bundled_model()).find(text), strict=True):
+    for entity, twin in zip(entities, Finder(Pipeline(bundled_model())).find(text), strict=True):
         assert text[entity["start"] : entity["end"]] == entity["text"]
         assert entity["line"] == len(re.split(r"\r\n?|\n", text[: entity["start"]]))
         assert tuple(entity.values())[1:] == (*twin[:-1], pytest.approx(twin.confidence, rel=1e-5))

@@ -10,7 +10,7 @@ from distributed import Client, LocalCluster
 from numpy.testing import assert_allclose
 
 import crftag as api
-from crftag.formats import source
+from crftag.formats import blocks
 from tests.conftest import COMMAND, ROOT, spawn
 from tests.sample import SAMPLE, read
 
@@ -28,7 +28,7 @@ def client():
 def big(tmp_path_factory):
     """A labelled file of several blocks, and a model of it."""
     folder = tmp_path_factory.mktemp("cluster")
-    (folder / "data").write_bytes(SAMPLE.read_bytes() * (3 * source.BLOCK // SAMPLE.stat().st_size))
+    (folder / "data").write_bytes(SAMPLE.read_bytes() * (3 * blocks.BLOCK // SAMPLE.stat().st_size))
     api.train(folder / "data").save(folder / "model")
     return folder / "data", folder / "model"
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from crftag.formats.source import read_blocks
+from crftag.formats.blocks import read_blocks
 from crftag.prediction.output import BlockTagger, TagStyle
 from crftag.store.files import load_model, save_model
 from tests import naive
@@ -98,7 +98,7 @@ def test_blocks_do_not_show_in_the_output(clean_model, output):
     model, style = pickle.loads(pickle.dumps((load_model(clean_model), TagStyle(output, True, True, 3))))
     tagger = BlockTagger(model, style)
     whole, cut = (
-        b"".join(map(tagger, read_blocks([INPUTS / "blank-lines.test"], block_size=size))) for size in (1 << 20, 2)
+        b"".join(map(tagger, read_blocks(INPUTS / "blank-lines.test", block_size=size))) for size in (1 << 20, 2)
     )
     assert whole.split() == cut.split() != []
 

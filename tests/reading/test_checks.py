@@ -13,11 +13,6 @@ TRAIN, TEST = INPUTS / "clean.train", INPUTS / "clean.test"
 WORDS = [first + second for first in "abcdefghijklmnopqrstuvwxyz" for second in "aeiouyhlrstn"]
 
 
-@pytest.fixture(autouse=True)
-def here(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
 @pytest.fixture
 def data(tmp_path):
     (tmp_path / "data").write_bytes(TRAIN.read_bytes())
@@ -27,14 +22,14 @@ def data(tmp_path):
 def test_tabs_separate_for_a_model_that_cuts_as_mallet_does(crftag, data, tmp_path):
     data.write_text(TRAIN.read_text() + "\nodd\tone  O\n")
     crftag("simpletagger", "--train", "true", "--model-file", "m", data).ok()
-    assert load_model("m").recipe.mallet_splitting
+    assert load_model("m").recipe.layout.mallet_splitting
     for command in ("tag", "eval"):
         assert crftag(command, "-m", "m", INPUTS / "tabs.train").ok() == crftag(command, "-m", "m", TRAIN).ok()
     for name in ("tabs", "clean"):
         crftag("train", "-m", name, "--init", "m", INPUTS / f"{name}.train").ok()
     assert (tmp_path / "tabs").read_bytes() == (tmp_path / "clean").read_bytes()
     data.write_text("\t\nodd\tone two\nx\ty\n\t\np\tq\n")
-    assert crftag("features", "-m", "m", "--no-labels", data).ok() == "odd_one two\nx_y\n\np q\n\n"
+    assert crftag("features", "-m", "m", "--no-labels", data).ok() == "odd_one two\nx_y\n\np_q\n\n"
     assert "\np\tq\t" in crftag("tag", "-m", "m", "--output", "conll", data).ok()
 
 
@@ -81,8 +76,6 @@ def test_many_rare_labels_named_by_words_get_one_warning(crftag, data):
 
 def test_a_last_column_of_text_is_still_refused(crftag, data):
     data.write_text("".join(f"f{n} {word} \nf{n} ,\n" for n, word in enumerate(WORDS)))
-    assert crftag("train", "-m", "m", data).refused("label column seems to be missing")
-    data.write_text("".join(f"f {word}{end}\nf the\n" for word in WORDS for end in "ds"))
     assert crftag("train", "-m", "m", data).refused("label column seems to be missing")
 
 

@@ -21,15 +21,6 @@ def model(tmp_path):
     return tmp_path / "model.crf"
 
 
-@pytest.fixture
-def write(tmp_path):
-    def save(text, name="data.txt"):
-        (tmp_path / name).write_bytes(text.encode())
-        return tmp_path / name
-
-    return save
-
-
 SAME = ["bom", "crlf", "tabs", "spaces", "trailing-space", "no-final-newline", "blank-lines", "whitespace-separator"]
 
 
@@ -153,7 +144,7 @@ def test_other_things_than_data(crftag, model, clean_model, write, tmp_path):
     assert crftag("train", "-m", model, write(rewritten(lambda row: map('"{}"'.format, row)))).refused("quot")
     assert crftag("train", "-m", model, write(PROSE)).refused("prose")
     assert crftag("train", "-m", model, write(CONLLU)).refused("--format conllu")
-    assert crftag("train", "-m", model, write(rewritten(list, ","))).refused("label column", "space or tab")
+    assert crftag("train", "-m", model, write(rewritten(list, ","))).refused("--format csv")
 
 
 def test_a_column_of_token_numbers_is_not_taken_for_the_tokens(crftag, model, write):

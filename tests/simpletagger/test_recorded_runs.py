@@ -7,9 +7,9 @@ import re
 import numpy as np
 import pytest
 
-from crftag.crf.decoder import Decoder
-from crftag.formats.source import read_blocks
-from crftag.reading.reader import Reader
+from crftag.formats.blocks import read_blocks
+from crftag.formats.parsing import parse
+from crftag.prediction.pipeline import Pipeline
 from crftag.store.files import load_model, load_with_format
 from tests.conftest import CORPORA, FIXTURES, needs_corpora
 
@@ -89,8 +89,8 @@ def test_media_cloud_model_gives_its_recorded_labels_and_marginals(crftag):
     expected = [line.split() for line in recorded(folder / "test_output.txt").splitlines()]
     assert crftag("simpletagger", "--model-file", path, data).ok().split() == [row[0] for row in expected]
     model = load_model(path)
-    reader, (block,) = Reader(model.recipe, model.features), read_blocks([data])
-    marginals = Decoder(model).lattices(reader.encode(reader.parse(block, False))).posteriors().marginals
+    (block,) = read_blocks(data)
+    marginals = Pipeline(model).predict(parse(block), probabilities=True).marginals
     theirs = [dict(item.split("=") for item in row[1:]) for row in expected]
     np.testing.assert_allclose(marginals, [[float(row[y]) for y in model.labels] for row in theirs], rtol=0, atol=1e-4)
 

@@ -7,10 +7,8 @@ import shutil
 import numpy as np
 import pytest
 
-from crftag.features.recipe import Recipe
 from crftag.java.properties import read_properties
 from crftag.java.random import java_shuffle
-from crftag.simpletagger import input
 from crftag.simpletagger.evaluators import Comparison, evaluator
 from crftag.store.files import load_model, load_with_format
 from tests.conftest import FIXTURES, INPUTS, spawn
@@ -64,11 +62,9 @@ def test_tabs_separate_only_if_no_token_line_has_a_space(tag, here):
     assert fields("r s\n\np\tq") == "r s \n\np\tq \n\n"
 
 
-def test_a_space_long_after_tabs_is_refused(tag, here, monkeypatch):
-    monkeypatch.setattr(input, "_LOOK_AHEAD", 2)
-    result = tag(written(here / "t", "p\tq\n\nr\ts\nt u"), model=MODEL)
-    assert result.refused("line 4", "tab-separated")
-    assert len(list(input.blocks_of("t", "utf-8", Recipe()))) == 2
+def test_a_space_long_after_tabs_is_refused(tag, here):
+    result = tag(written(here / "t", "p\tq\n\n" * 10_000 + "r\ts\nt u"), model=MODEL)
+    assert result.refused("line 20002", "tab-separated")
 
 
 def test_a_pipe_is_tagged():
@@ -88,7 +84,7 @@ def test_n_best_prints_the_paths_that_exist(tag, here):
 
 def test_a_sequence_with_no_path_is_named(train, tag, here):
     train("--allowed", "O,A|A,B", written(here / "d", "x A\ny B\n")).ok()
-    assert tag(written(here / "t", "x\n\nx\ny\nz\n")).refused("line 3", "no labels")
+    assert tag(written(here / "t", "x\n\nx\ny\nz\n")).refused("line 5", "allow no label")
 
 
 def test_values_with_dashes_and_options_after_the_file(train):
@@ -190,7 +186,7 @@ def test_induced_features_work_and_are_saved_in_crftags_format(train, tag, here)
     log = train("--feature-induction", "true", "--test", "lab", data, unseen).err
     assert log.splitlines()[-2] == "Testing accuracy=1.0"
     assert "crftag's format" in log.splitlines()[-1]
-    assert not load_model("m").recipe.mallet_splitting
+    assert not load_model("m").recipe.layout.mallet_splitting
     assert tag("--test", "lab", unseen).err == "Testing accuracy=1.0\n"
 
 

@@ -9,12 +9,13 @@ import numpy as np
 import pytest
 
 from crftag.base.errors import CrftagError, ModelError
-from crftag.containers.corpus import binary_tokens
+from crftag.containers.corpus import NO_VALUES
 from crftag.crf.decoder import Decoder
 from crftag.java import stream as java
 from crftag.java.reader import DEPTH, read_stream
 from crftag.java.stream import JavaClass
 from crftag.java.writer import Writer
+from crftag.kernels.crf.scores import Tokens
 from crftag.store import native
 from crftag.store.mallet import classes
 from crftag.store.mallet import reader as mallet_reader
@@ -56,7 +57,7 @@ def test_damage_is_refused_or_leaves_a_valid_model(case):
             continue
         checked = native.decode(b"".join(native.encode(model)))
         n = len(checked.features)
-        tokens = binary_tokens(np.arange(n, dtype=np.int32), np.array([0, 1, n]), np.array([0, 2]))
+        tokens = Tokens(np.arange(n, dtype=np.int32), NO_VALUES, np.array([0, 1, n]), np.array([0, 2]))
         assert np.isfinite(Decoder(checked).lattices(tokens).best().scores).all()
     assert 100 < refused < 250
 

@@ -39,7 +39,7 @@ class Chain(NamedTuple):
     start: int  # The source that the first token leaves.
     pitch: int  # Cells from one source to the next: `width` per label, `n_labels` per transition.
     stride: int  # Lanes in one token's states.
-    n_columns: int  # Lanes in one token's channels.
+    n_channels: int  # Lanes in one token's channels.
     per_transition: int  # Whether each token has its own cells.
     edge_step: int  # Lanes in one token's own cells; 0 if it has none.
     link_channels: UInts  # [link]: per transition, channel `link_channels[k]` adds to cell `link_cells[k]`.
@@ -120,7 +120,7 @@ def set_scores(chain: Chain, work: Scratch, n: int, masks: Masks, first: int) ->
     if chain.per_transition:
         for t in range(n):
             edges = work.edges[t * chain.edge_step :]
-            scores = work.scores[t * chain.n_columns :]
+            scores = work.scores[t * chain.n_channels :]
             for k in range(len(chain.link_cells)):
                 edges[chain.link_cells[k]] += scores[chain.link_channels[k]]
 
@@ -129,10 +129,10 @@ def set_scores(chain: Chain, work: Scratch, n: int, masks: Masks, first: int) ->
 def set_residuals(chain: Chain, work: Scratch, n: int) -> None:
     """The transpose of `set_scores`: sum `edge_marginals` into `residuals`. Per label, they are there already."""
     if chain.per_transition:
-        fill(work.residuals, 0, n * chain.n_columns, 0.0)
+        fill(work.residuals, 0, n * chain.n_channels, 0.0)
         for t in range(n):
             edges = work.edge_marginals[t * chain.edge_step :]
-            residuals = work.residuals[t * chain.n_columns :]
+            residuals = work.residuals[t * chain.n_channels :]
             for k in range(len(chain.link_cells)):
                 residuals[chain.link_channels[k]] += edges[chain.link_cells[k]]
 

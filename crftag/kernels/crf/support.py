@@ -16,7 +16,7 @@ class Uses(NamedTuple):
 
 
 @kernel
-def walk(labels: Ints, sequence_starts: Longs, start: int, n_blocks: int, n_labels: int, cells: Ints) -> None:
+def walk(labels: Ints, sequence_starts: Longs, start: int, n_groups: int, n_labels: int, cells: Ints) -> None:
     """Write each token's transition as `row * n_labels + label`, or -1 where a label of -1 leaves it unknown."""
     for s in range(len(sequence_starts) - 1):
         row = start
@@ -24,11 +24,11 @@ def walk(labels: Ints, sequence_starts: Longs, start: int, n_blocks: int, n_labe
         for t in range(sequence_starts[s], sequence_starts[s + 1]):
             if labels[t] < 0:
                 cells[t] = -1
-                unknown = n_blocks * n_labels - 1
+                unknown = n_groups * n_labels - 1
             else:
                 cells[t] = -1 if unknown else row * n_labels + labels[t]
                 unknown //= n_labels
-            block = row % n_blocks if n_blocks > 1 else 0
+            block = row % n_groups if n_groups > 1 else 0
             row = block * n_labels + max(labels[t], 0)
 
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crftag.kernels.arrays import Bytes, Ints, Longs, UInts
+from crftag.kernels.arrays import Bytes, Floats, Ints, Longs, UInts
 from crftag.kernels.jit.decorators import inline, kernel
 from crftag.kernels.simd import Word, bytes_below, count_bits, load_word, lowest_bit, signed
 from crftag.kernels.text.interning import Strings
@@ -186,8 +186,8 @@ def find_byte(strings: Strings, byte: int, found: Bytes) -> None:
 
 
 @kernel
-def drop_repeats(ids: Ints, token_starts: Longs, seen: Longs, kept_starts: Longs) -> None:
-    """Squeeze `ids` in place to each token's first use of each id, leaving out -1. Writes the new `kept_starts`.
+def drop_repeats(ids: Ints, values: Floats, token_starts: Longs, seen: Longs, kept_starts: Longs) -> None:
+    """Squeeze `ids`, and `values` if any, to each token's first use of each id but -1. Writes the new `kept_starts`.
 
     `seen` is a zeroed hash table, whose size is a power of two larger than any token's number of ids. A slot holds
     the position after a kept id. Those left by earlier tokens read as empty, so the table is never cleared.
@@ -204,6 +204,8 @@ def drop_repeats(ids: Ints, token_starts: Longs, seen: Longs, kept_starts: Longs
             # Every id is written, and only a new one counted, which leaves the CPU no branch to guess.
             is_new = (seen[np.uint64(slot)] <= first) & (feature >= 0)
             ids[np.uint64(n_kept)] = feature
+            if len(values):
+                values[np.uint64(n_kept)] = values[np.uint64(k)]
             n_kept += is_new
             seen[np.uint64(slot)] = n_kept if is_new else seen[np.uint64(slot)]
         kept_starts[t + 1] = n_kept

@@ -19,6 +19,7 @@ from crftag.containers.alphabet import Alphabet
 from crftag.containers.strings import buffer, interleave, pack
 from crftag.crf.model import Model
 from crftag.features.recipe import Recipe
+from crftag.formats.layout import Layout
 from crftag.java import stream as java
 from crftag.java.reader import Record, StreamError, StringRun, read_stream
 from crftag.java.stream import JavaClass
@@ -161,9 +162,9 @@ def _model(crf: Record, data: bytes) -> Model:
     owners, sets, values = _feature_weights([vectors[source] for source in sources[used].tolist()], used, len(data))
     biases = np.zeros(topology.n_sets)
     biases[used] = _doubles(file_biases, len(set_names), "weights")[sources[used]]
-    final = np.zeros(topology.n_rows)
+    final = np.zeros(topology.n_sources)
     final[rows] = _doubles(file_final, len(states), "weights")
-    if topology.start_label is None and sets.max(initial=0) < topology.n_labels:
+    if not topology.is_mallet and sets.max(initial=0) < topology.n_labels:
         topology = replace(topology, orders=(0,))  # An export of the default model: its label pairs have only biases.
 
     identity = _part(inputs, classes.ALPHABET)[-1]  # Its class tells Mallet's versions apart.
@@ -175,7 +176,7 @@ def _model(crf: Record, data: bytes) -> Model:
         values=values,
         biases=biases,
         final=final[: topology.n_states],
-        recipe=Recipe(default_label=default_label, mallet_splitting=needs_mallet_splitting(features)),
+        recipe=Recipe(Layout(mallet_splitting=needs_mallet_splitting(features)), default_label=default_label),
         read_from="mallet-2.1" if identity.kind.name == classes.UUID.name else "mallet",
     )
     _version, pipe, *_ = _part(crf, classes.TRANSDUCER)

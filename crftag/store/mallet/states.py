@@ -163,7 +163,7 @@ def write_states(topology: Topology, default_label: str) -> tuple[dict[int, Stat
     start_name = _OWN_START.format(default_label)
     names = _names(topology.labels, topology.history)
     rows = np.flatnonzero(topology.states).tolist()
-    if topology.start_label is None:
+    if not topology.is_mallet:
         names.append(start_name)
         rows.append(topology.start)
     row_of = {names[row]: row for row in rows}

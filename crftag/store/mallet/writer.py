@@ -29,7 +29,7 @@ def for_mallet_decoder(model: Model) -> Model:
     Mallet's decoder takes a positive final weight for zero. Lowering all of the default model's alike changes no
     probability and makes that decoder exact. Mallet's own model, and any that was read from its file, is left alone.
     """
-    if model.topology.start_label is not None or "read_from" in model.origin:
+    if model.topology.is_mallet or "read_from" in model.origin:
         return model
     final = model.final - max(model.final.max(), np.float32(0))
     return replace(model, weights=np.concatenate([model.feature_weights, model.biases, final]))
@@ -203,7 +203,7 @@ def _encode(model: Model, uuids: bool) -> list[bytearray]:
         raise _unfit("it has induced conjunctions of features; train it without `feature_induction`")
     if recipe.count_repeats:
         raise _unfit("its features have counts or values, and Mallet's are binary; train a CRF on the mallet format")
-    makes_features = recipe.format != "mallet" or recipe.template or recipe.first_field_only
+    makes_features = recipe.layout.format != "mallet" or recipe.template or recipe.first_field_only
     if makes_features:
         model = replace(model, features=_as_printed(model.features))
     writer = _CrfWriter(for_mallet_decoder(model), uuids)

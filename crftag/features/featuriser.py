@@ -1,0 +1,121 @@
+"""Rows to feature numbers, by a recipe."""
+
+import unicodedata
+from functools import partial
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from crftag.base.errors import InputError
+from crftag.containers.alphabet import Alphabet
+from crftag.containers.corpus import NO_VALUES, without_repeats
+from crftag.containers.printing import text_of
+from crftag.containers.strings import pack, take, unpack
+from crftag.features.recipe import Recipe
+from crftag.formats.layout import Layout
+from crftag.formats.rows import Rows, first_of
+from crftag.kernels.arrays import Ints
+from crftag.kernels.crf.scores import Tokens
+from crftag.kernels.crf.sentence import FIRST_COMBINING_BYTE
+from crftag.kernels.text.interning import Strings
+
+if TYPE_CHECKING:
+    from crftag.features.expander import Expander
+
+
+class _Prepared(NamedTuple):
+    """A recipe for one layout, and its template ready to apply."""
+
+    recipe: Recipe
+    expander: "Expander | None"
+
+
+class Featuriser:
+    """Applies a recipe to rows of any layout. Threads may share it, unless it may `grow`: add to `features`."""
+
+    def __init__(self, recipe: Recipe, features: Alphabet, grow: bool = False) -> None:
+        self.recipe = recipe
+        self.features = features
+        self._grow = grow
+        self._by_layout: dict[Layout, _Prepared] = {}
+
+    def __call__(self, rows: Rows) -> Tokens:
+        """The features of each row, which depend on nothing outside its own sequence."""
+        recipe, expander = self._prepared(rows)
+        if self._grow or not recipe.needs_only_words:
+            _require_column(rows, rows.layout.token_column, "`token_column` names")
+        if expander is None:
+            return self._of_fields(rows, recipe)
+        made = expander(partial(_column, rows), rows.sequence_starts, self.features, self._grow)
+        return _side_by_side(self._of_fields(rows, recipe), made) if recipe.fields_are_features else made
+
+    def count_features(self, rows: Rows) -> int:
+        """About how many features the rows would have if all were known."""
+        recipe = self._prepared(rows).recipe
+        n_fields = len(rows) if recipe.first_field_only else len(rows.fields.starts)
+        return len(rows) * len(recipe.rules) + (n_fields if recipe.fields_are_features else 0)
+
+    def _prepared(self, rows: Rows) -> _Prepared:
+        layout = rows.layout.stored()
+        if layout not in self._by_layout:
+            try:
+                recipe = self.recipe.for_layout(layout)
+            except InputError as error:
+                error.file = rows.name
+                raise
+            self._by_layout[layout] = _Prepared(recipe, _expander_of(recipe))
+        return self._by_layout[layout]
+
+    def _of_fields(self, rows: Rows, recipe: Recipe) -> Tokens:
+        if recipe.first_field_only:
+            return Tokens(self._numbers(rows.words), NO_VALUES, np.arange(len(rows) + 1), rows.sequence_starts)
+        values = NO_VALUES if rows.values is None else rows.values
+        tokens = Tokens(self._numbers(rows.fields), values, rows.token_starts, rows.sequence_starts)
+        return tokens if recipe.count_repeats else without_repeats(tokens._replace(values=values.copy()))
+
+    def _numbers(self, fields: Strings) -> Ints:
+        """The feature that each field is as typed or, failing that, with its accents composed."""
+        number = self.features.add if self._grow else self.features.find
+        text = fields.data[: fields.ends.max(initial=0)]
+        if not self.recipe.normalise or text.max(initial=0) < FIRST_COMBINING_BYTE:
+            return number(fields)
+        ids = self.features.find(fields)
+        unknown = np.flatnonzero(ids < 0)
+        ids[unknown] = number(_composed(take(fields, unknown)))
+        return ids
+
+
+def _composed(strings: Strings) -> Strings:
+    """The strings in Unicode's normal form C."""
+    if unicodedata.is_normalized("NFC", str(text_of(strings, "\n").data, "utf-8")):
+        return strings
+    return pack([unicodedata.normalize("NFC", text) for text in unpack(strings)])
+
+
+def _expander_of(recipe: Recipe) -> "Expander | None":
+    if not recipe.rules:
+        return None
+    from crftag.features.expander import Expander  # Here, since most runs have no template to pay for.
+
+    return Expander(recipe.rules, recipe.lexicons)
+
+
+def _require_column(rows: Rows, column: int, user: str) -> None:
+    field = rows.layout.field_of(column)
+    if field and (token := first_of(rows.widths <= field)) is not None:
+        raise rows.error(f"{user} column {column}, which is missing or is the label; columns count from 0", token)
+
+
+def _column(rows: Rows, column: int) -> Strings:
+    if column == rows.layout.token_column:
+        return rows.words
+    _require_column(rows, column, "the features need")
+    return rows.field(rows.layout.field_of(column))
+
+
+def _side_by_side(left: Tokens, right: Tokens) -> Tokens:
+    """Each token with the features that it has in both. Those on the right have no values."""
+    places = left.token_starts[1:].repeat(np.diff(right.token_starts))
+    values = np.insert(left.values, places, 1) if len(left.values) else NO_VALUES
+    ids = np.insert(left.ids, places, right.ids)
+    return Tokens(ids, values, left.token_starts + right.token_starts, left.sequence_starts)

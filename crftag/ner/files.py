@@ -1,0 +1,89 @@
+"""Find the entities in files, on this machine's threads or on a cluster."""
+
+from collections.abc import Iterable, Iterator
+from itertools import groupby
+from typing import NamedTuple
+
+from crftag.base.errors import InputError
+from crftag.crf.model import Model
+from crftag.formats.folders import Report
+from crftag.formats.shared_files import SharedFile, shared_file
+from crftag.ner.documents import read_documents
+from crftag.ner.output import EntityPrinter, EntityStyle, Printed
+from crftag.ner.passages import Passage, make_passages
+from crftag.parallel.workers import Workers
+
+_SMALL_FILE = 1 << 22  # A worker reads one of up to this many bytes for itself. The client cuts up a larger one.
+_GROUP_BYTES = 1 << 20
+_OPENING_BYTES = 256  # Opening a file costs about as much as this much text.
+
+
+class _Answer(NamedTuple):
+    printed: list[Printed]
+    errors: list[InputError]  # One for each file that could not be read.
+
+
+class _ClusterPrinter:
+    """Takes a passage, or a group of small files to read."""
+
+    def __init__(self, model: Model, style: EntityStyle, encoding: str) -> None:
+        self._print = EntityPrinter(model, style)
+        self._split = style.split
+        self._encoding = encoding
+
+    def __call__(self, job: Passage | list[SharedFile]) -> _Answer:
+        if isinstance(job, Passage):
+            return _Answer([self._print(job)], [])
+        names = {file.located(): file.name for file in job}
+        found = read_documents([file.path for file in job], self._encoding)
+        documents = (document._replace(name=file.name) for document, file in zip(found, job))
+        errors: list[InputError] = []
+        printed = list(map(self._print, make_passages(documents, self._split, errors.append)))
+        for error in errors:
+            error.file = names.get(error.file or "")
+        return _Answer(printed, errors)
+
+
+def _groups(files: Iterable[SharedFile]) -> Iterator[list[SharedFile]]:
+    group: list[SharedFile] = []
+    size = 0
+    for file in files:
+        if size >= _GROUP_BYTES:
+            yield group
+            group = []
+            size = 0
+        group.append(file)
+        size += file.size + _OPENING_BYTES
+    yield group
+
+
+def _cluster_jobs(
+    paths: Iterable[str], split: str, encoding: str, skip: Report
+) -> Iterator[Passage | list[SharedFile]]:
+    def small_file(path: str) -> SharedFile | None:
+        file = shared_file(path)
+        return file if file and file.size <= _SMALL_FILE else None
+
+    files = ((path, small_file(path)) for path in paths)
+    for are_small, run in groupby(files, lambda pair: pair[1] is not None):
+        if are_small:
+            yield from _groups(file for _, file in run if file)
+        else:
+            yield from make_passages(read_documents([path for path, _ in run], encoding), split, skip)
+
+
+def print_entities(
+    model: Model, style: EntityStyle, paths: Iterable[str], encoding: str, skip: Report, workers: Workers
+) -> Iterator[Printed]:
+    """What `ner` prints, in order. `skip` hears of each file that cannot be read."""
+    printer = EntityPrinter(model, style)
+    yield Printed(printer.head, 0)
+    if workers.remote:
+        jobs = _cluster_jobs(paths, style.split, encoding, skip)
+        for answer in workers.process(_ClusterPrinter, (model, style, encoding), jobs):
+            yield from answer.printed
+            for error in answer.errors:
+                skip(error)
+    else:
+        yield from workers.stream(printer, make_passages(read_documents(paths, encoding), style.split, skip))
+    yield Printed(printer.tail, 0)

@@ -1,0 +1,180 @@
+"""Collect labelled files or lists into a corpus."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from itertools import chain
+
+import numpy as np
+
+from crftag.base import limits
+from crftag.base.errors import InputError
+from crftag.containers.alphabet import Alphabet
+from crftag.containers.corpus import UNKNOWN, Corpus, join_tokens
+from crftag.containers.strings import pack, take, unpack
+from crftag.features.featuriser import Featuriser
+from crftag.features.recipe import Recipe, Seen
+from crftag.formats.layout import LayoutOptions
+from crftag.formats.rows import Rows
+from crftag.kernels.arrays import Floats, Ints, Longs
+from crftag.kernels.crf.scores import Tokens
+from crftag.parallel.workers import Workers
+from crftag.reading import checks
+from crftag.reading.data import Data, Labelled, Unlabelled, no_sequences, unlabelled_rows
+from crftag.reading.label_checks import check_held_out, check_labels
+from crftag.reading.label_column import Known
+from crftag.reading.reader import Reader
+from crftag.reading.settings import completed
+
+_FIRST_WORDS = 1000  # The tokens by which the first column is judged.
+_BYTES_PER_TOKEN = 32  # Besides its features: its label, file, line and first feature.
+_COPIES = 3  # Of the data that training holds at once: the parts, the corpus and the shards.
+
+
+class CorpusBuilder:
+    """Takes labelled rows a block at a time, and keeps only their numbers."""
+
+    def __init__(self, featuriser: Featuriser) -> None:
+        self._featuriser = featuriser
+        self.label_names = Alphabet()
+        self._file_numbers: dict[str, int] = {}
+        self._tokens: list[Tokens] = []
+        self._labels: list[Ints] = []
+        self._files: list[Ints] = []
+        self._lines: list[Longs] = []
+        self._weights: list[Floats] = []
+        self._document_starts: list[Longs] = []
+        self._n_sequences = 0
+        self._n_bytes = 0
+
+    def add(self, rows: Rows) -> None:
+        self._document_starts.append(rows.document_breaks + self._n_sequences)
+        if not len(rows):
+            return
+        n_sequences = len(rows.sequence_starts) - 1
+        file_number = self._file_numbers.setdefault(rows.name, len(self._file_numbers))
+        self._tokens.append(self._featuriser(rows))
+        self._labels.append(self.label_names.add(rows.labels))
+        self._files.append(np.full(len(rows), file_number, np.int32))
+        self._lines.append(rows.line_numbers.copy())  # Not a view, which would keep the block's scratch.
+        self._weights.append(
+            np.ones(n_sequences, np.float32) if rows.sequence_weights is None else rows.sequence_weights
+        )
+        self._n_sequences += n_sequences
+        self._n_bytes += self._tokens[-1].ids.nbytes + _BYTES_PER_TOKEN * len(rows)
+        job = f"the data up to {rows.name}"
+        limits.require_memory(_COPIES * self._n_bytes, job, "use less data, or split long sequences")
+
+    def corpus(self, name: str) -> Corpus:
+        if not self._tokens:
+            raise no_sequences(name)
+        weights = np.concatenate(self._weights)
+        document_starts = np.unique(np.concatenate([[0], *self._document_starts]))
+        return Corpus(
+            tokens=join_tokens(self._tokens),
+            features=self._featuriser.features,
+            labels=np.concatenate(self._labels),
+            label_names=tuple(self.label_names.to_list()),
+            files=np.concatenate(self._files),
+            file_names=tuple(self._file_numbers),
+            lines=np.concatenate(self._lines),
+            sequence_weights=None if (weights == 1).all() else weights,
+            documents=np.searchsorted(document_starts, np.arange(self._n_sequences), "right") - 1,
+        )
+
+
+class CorpusReader:
+    """Reads training data, and then held-out data with the same features.
+
+    `recipe` is one from `make_recipe` or, with `old_labels`, a model's. After `read_training` it is the one for the new
+    model to store. New features are added to `features`.
+    """
+
+    def __init__(
+        self,
+        recipe: Recipe,
+        features: Alphabet,
+        options: LayoutOptions,
+        encoding: str,
+        workers: Workers,
+        old_labels: Iterable[str] = (),
+    ) -> None:
+        self.recipe = recipe
+        self._features = features
+        self._options = options
+        self._encoding = encoding
+        self._workers = workers
+        self._labels = tuple(old_labels)
+        options.applied_to(recipe.layout)  # Refuses bad options before any file is opened.
+
+    def read_training(self, data: Data, unlabelled: Unlabelled | None = None, check: bool = True) -> Corpus:
+        """The training data, then any `unlabelled` data with the label UNKNOWN. `check` judges the labels of files."""
+        labelled = Labelled(data)
+        parts = labelled.rows(self._reader(None), self._workers)
+        first = next((rows for rows in parts if len(rows)), None)
+        if first is None:
+            raise no_sequences(labelled.name)
+        first_words = unpack(take(first.words, slice(_FIRST_WORDS)))
+        self._adopt_layout(first)
+        featuriser = Featuriser(self.recipe, self._features, grow=True)
+        builder = CorpusBuilder(featuriser)
+        widest = 0
+        for rows in chain([first], parts):
+            builder.add(rows)
+            widest = max(widest, int(rows.widths.max(initial=0)))
+            self._note_widths(rows)
+        del first, rows
+        self._labels += tuple(builder.label_names.to_list())
+        if labelled.paths and not (widest or self.recipe.layout.mallet_splitting):
+            cause = "the label column is missing; put a space or tab and a label after each token"
+            raise InputError(cause, labelled.name)
+        if unlabelled is not None:
+            for rows in unlabelled_rows(unlabelled, self._reader(self._known())):
+                builder.add(replace(rows, labels=take(pack([UNKNOWN]), np.zeros(len(rows), np.intp))))
+        corpus = builder.corpus(labelled.name)
+        if check and labelled.paths:
+            vouched_for = bool(self._options.labelled or self._options.label_column is not None)
+            check_labels(
+                corpus, self.recipe, first_words, vouched_for or self.recipe.layout.rules.n_columns is not None
+            )
+        return corpus
+
+    def read_held_out(self, data: Data) -> Corpus:
+        """Labelled data with only the features that are known already."""
+        labelled = Labelled(data)
+        known = self._known()
+        builder = CorpusBuilder(known.featuriser)
+        for rows in labelled.rows(self._reader(known), self._workers):
+            builder.add(rows)
+        corpus = builder.corpus(labelled.name)
+        check_held_out(corpus, set(self._labels))
+        return corpus
+
+    def _known(self) -> Known:
+        return Known(tuple(dict.fromkeys(self._labels)), Featuriser(self.recipe, self._features))
+
+    def _reader(self, known: Known | None) -> Reader:
+        return Reader(self.recipe, self._options, self._encoding, known)
+
+    def _adopt_layout(self, first: Rows) -> None:
+        """Make the recipe one for data that is laid out as these rows are."""
+        recipe = self.recipe
+        if self._labels or recipe.seen.most_columns:
+            moved = recipe.for_layout(first.layout)
+            self.recipe = moved if moved is recipe else replace(moved, seen=replace(recipe.seen, fewest_columns=0))
+            return
+        prose = checks.is_prose(unpack(take(first.lines, slice(checks.SAMPLE))))
+        try:
+            self.recipe = replace(completed(recipe, first.layout, first.first_width), seen=Seen(prose=prose))
+        except InputError as error:
+            error.file = first.name
+            raise
+
+    def _note_widths(self, rows: Rows) -> None:
+        if not len(rows):
+            return
+        seen = self.recipe.seen
+        fewest = int(rows.widths.min()) + 1
+        most = int(rows.widths.max()) + 1
+        seen = Seen(min(fewest, seen.fewest_columns or fewest), max(most, seen.most_columns), seen.prose)
+        if seen != self.recipe.seen:
+            self.recipe = replace(self.recipe, seen=seen)

@@ -1,0 +1,36 @@
+"""Which columns of a tagger's output are scored."""
+
+import json
+
+import pytest
+
+from tests.conftest import FIXTURES, INPUTS
+
+
+@pytest.mark.parametrize("boundary", ["-X- -X- -X-", "-X-", "-X- O O"])
+def test_conllevals_boundary_ends_a_sequence(crftag, tmp_path, boundary):
+    text = (FIXTURES / "faults" / "boundary-lines.eval").read_text("utf-8")
+    (tmp_path / "data").write_bytes(text.replace("-X- -X- -X-", boundary).encode())
+    scores = json.loads(crftag("eval", "--json", tmp_path / "data").ok())
+    assert (scores["f1"], scores["tokens"], scores["sequences"]) == (0, 5, 3)
+
+
+@pytest.mark.parametrize(
+    ("options", "phrase"),
+    [
+        (["--n-best", 2], "--n-best"),
+        (["--n-best", 5], "--n-best"),
+        (["--confidence"], "--confidence"),
+        (["--marginals"], "--marginals"),
+    ],
+)
+def test_further_columns_are_not_taken_for_the_prediction(crftag, clean_model, tmp_path, options, phrase):
+    out = crftag("tag", "-m", clean_model, "--output", "conll", *options, INPUTS / "labelled.test").ok()
+    (tmp_path / "data").write_bytes(out.encode())
+    assert crftag("eval", tmp_path / "data").refused(phrase)
+
+
+def test_three_columns_of_labels_may_be_vouched_for(crftag, tmp_path):
+    (tmp_path / "data").write_bytes(b"a X X Y\nb Y Y Y\n")
+    assert crftag("eval", tmp_path / "data").refused("--label-column 2")
+    assert json.loads(crftag("eval", "--json", "--label-column", 2, tmp_path / "data").ok())["accuracy"] == 0.5
