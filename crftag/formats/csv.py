@@ -18,7 +18,7 @@ from crftag.base.errors import InputError
 from crftag.containers.strings import pack, unpack
 from crftag.formats.blocks import Block, check_sequence_size
 from crftag.formats.layout import NO_COLUMN, Layout
-from crftag.formats.rows import Rows
+from crftag.formats.rows import NO_STRINGS, Rows
 from crftag.formats.table import Format
 from crftag.kernels.arrays import Bytes
 from crftag.kernels.text.interning import Strings
@@ -27,6 +27,7 @@ SEPARATORS = ",;\t "
 """Most usual first."""
 
 _BOM = "\ufeff"
+_RECORD_BYTES = 64  # Stands for a record's size in the limit on a sequence. Python's objects for it are far larger.
 
 
 class Record(NamedTuple):
@@ -133,9 +134,6 @@ def regroup(blocks: Iterable[Block]) -> Iterator[Block]:
         yield block_of(held)
 
 
-_RECORD_BYTES = 64  # Stands for a record's size in the limit on a sequence. Python's objects for it are far larger.
-
-
 def cut(block: Block) -> Rows:
     layout = block.layout
     breaks = _Breaks(layout)
@@ -156,16 +154,17 @@ def cut(block: Block) -> Rows:
             sequence_starts.append(len(records))
         records.append(record)
         after_break = False
-    return Rows(
+    lines = Rows(
         name=block.name,
         layout=layout,
-        fields=pack([field for record in records for field in record.fields]),
-        token_starts=np.cumsum([0, *(len(record.fields) for record in records)]),
+        fields=NO_STRINGS,
+        token_starts=np.zeros(len(records) + 1, np.int64),
         sequence_starts=np.array([*sequence_starts, len(records)], np.int64),
         line_numbers=np.array([record.line for record in records], np.int64),
         lines=pack([record.text.rstrip("\r\n").removeprefix(_BOM) for record in records]),
         block=block,
     )
+    return lines.with_fields([record.fields for record in records])
 
 
 def annotate(rows: Rows, added: Mapping[str, Strings]) -> Bytes:

@@ -1,6 +1,6 @@
 """A block cut into sequences, token lines and fields: what every format gives, and features are made from."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -123,6 +123,11 @@ class Rows:
         kept = np.ones(len(self.fields.starts), bool)
         kept[places] = False
         return self.keep_fields(kept)
+
+    def with_fields(self, fields: Sequence[Sequence[str]]) -> "Rows":
+        """The rows with these fields in place of their own, for a format that is cut in Python."""
+        token_starts = offsets_of(np.array([len(row) for row in fields], np.int64))
+        return replace(self, fields=pack([text for row in fields for text in row]), token_starts=token_starts)
 
     def break_before(self, starting: Flags) -> "Rows":
         """The rows with a new sequence at each flagged one."""
