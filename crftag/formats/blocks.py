@@ -20,6 +20,7 @@ BLOCK = 1 << 21
 _FIRST_BLOCK = 1 << 17  # Small, since the length of the lines is not known yet.
 _BLOCK_LINES = 12_000  # Memory goes by tokens, so a block of short lines has fewer bytes.
 _SPARE = 2 * PADDING  # Zeros after a block, which kernels read as whole vectors.
+_FIRST_NON_ASCII = 0x80
 _BYTES_PER_BYTE = 8  # The memory that cutting and tagging take for each byte of a block.
 
 
@@ -34,7 +35,12 @@ class Block(NamedTuple):
     urgent: bool = False  # From a pipe, whose writer may be waiting for the answer.
 
     def text(self) -> str:
-        return TextDecoder("utf-8", self.name, self.first_line)(self.data.data[: self.size], final=True)
+        return TextDecoder("utf-8", self.name, self.first_line).whole(self.data.data[: self.size])
+
+    def check_text(self) -> None:
+        """Refuse a block that is not UTF-8. Decoding holds the GIL, so plain ASCII is spared it."""
+        if self.first_line == 1 or self.data[: self.size].max(initial=0) >= _FIRST_NON_ASCII:
+            self.text()
 
     def to_bytes(self) -> bytes:
         return self.data[: self.size].tobytes()

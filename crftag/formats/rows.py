@@ -154,7 +154,7 @@ def rows_of_words(words: Strings, sequence_starts: Longs, locate: Callable[[int]
 
 def cut_lines(block: Block, mode: int, labelled: bool = False) -> Rows:
     """A row for each line that is not blank, cut by one of the modes of `scan`. If `labelled`, the last field is it."""
-    block.text()  # Refuses what is not UTF-8.
+    block.check_text()
     data, size = block.data, block.size
     most_fields = count_below(data, size, SPACE + 1) + 1
     most_lines = count_lines(data, size) + 1

@@ -5,7 +5,7 @@ import os
 import stat
 import sys
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from typing import Any, NamedTuple
 
@@ -126,19 +126,28 @@ class TextDecoder:
         self._at_start = line == 1
         self._after_cr = False
 
-    def __call__(self, data: bytes | memoryview, final: bool) -> str:
+    def whole(self, data: memoryview) -> str:
+        """Bytes that end with a whole character. Unlike `part`, this does not copy them first."""
+        return self._checked(lambda: str(data, self._codec.name))
+
+    def part(self, data: bytes) -> str:
+        """Bytes that are cut anywhere. No bytes are the end."""
+        text = self._checked(lambda: self._decoder.decode(data, final=not data))
+        if text:
+            self._line += self._line_ends_in(text)
+            self._at_start = False
+            self._after_cr = text.endswith("\r")
+        return text
+
+    def _checked(self, decode: Callable[[], str]) -> str:
         try:
-            text = self._decoder.decode(data, final)
+            text = decode()
             if self._codec.name != "utf-8" and not text.isascii():
                 text.encode()  # Some codecs let lone surrogates through.
         except UnicodeError as error:
             raise self._undecodable(error) from None
         if self._at_start and "\0" in text[:4]:  # UTF-16 without a byte-order mark is also valid UTF-8.
             raise InputError("starts with NUL bytes; if it is text, name its encoding with `encoding`", self._name, 1)
-        if text and not final:
-            self._line += self._line_ends_in(text)
-            self._at_start = False
-            self._after_cr = text.endswith("\r")
         return text
 
     def _line_ends_in(self, text: str) -> int:
@@ -155,10 +164,10 @@ class TextDecoder:
 
 def chunks_of(source: Source, encoding: str, chunk_size: int = CHUNK) -> Iterator[Chunk]:
     """An open file's text, with its line ends as they are."""
-    decode = TextDecoder(encoding, source.name)
+    decoder = TextDecoder(encoding, source.name)
     while data := source.read(chunk_size):
-        yield Chunk(decode(data, final=False), len(data), source.is_pipe)
-    if text := decode(b"", final=True):
+        yield Chunk(decoder.part(data), len(data), source.is_pipe)
+    if text := decoder.part(b""):
         yield Chunk(text, 0, source.is_pipe)
 
 

@@ -9,7 +9,6 @@ from crftag.base.errors import InputError, OptionError
 from crftag.base.files import StrPath
 from crftag.features.recipe import Recipe
 from crftag.formats.blocks import BLOCK, Block, read_blocks
-from crftag.formats.headers import with_header
 from crftag.formats.layout import Layout, LayoutOptions
 from crftag.formats.parsing import parse, without_header
 from crftag.formats.rows import Rows
@@ -107,6 +106,8 @@ class Reader:
             return rows.layout, False
         layout = rows.layout
         if layout.rules.has_columns and not layout.rules.n_columns:
+            from crftag.formats.headers import with_header  # Here, so that other formats start without it.
+
             layout = with_header(rows, self._options, self._trained)
             if layout.header:
                 rows = without_header(layout.rules.cut(head._replace(layout=layout)))
