@@ -5,9 +5,9 @@ import compileall
 import json
 from pathlib import Path
 
+import breadth
 import extremes
-import goals
-import wide
+import headline
 from setting import Setting
 
 import crftag
@@ -15,8 +15,8 @@ import crftag
 SECTIONS = {
     section.__name__: section
     for section in (
-        *(goals.crfsuite, goals.mallet, goals.ner, goals.machines),
-        *(wide.trainers, wide.training, wide.commands, wide.shapes, wide.api, extremes.limits),
+        *(headline.crfsuite, headline.mallet, headline.ner, headline.machines),
+        *(breadth.trainers, breadth.training, breadth.commands, breadth.shapes, breadth.api, extremes.limits),
     )
 }
 

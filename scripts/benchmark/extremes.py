@@ -4,7 +4,7 @@ import gzip
 from collections.abc import Iterator
 from pathlib import Path
 
-from goals import model_of
+from headline import model_of
 from measure import run
 from setting import CRFTAG, Setting, table
 

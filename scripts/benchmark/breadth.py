@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import peers
-from goals import model_of, model_score, raw_text, score, trained
+from headline import model_of, model_score, raw_text, score, trained
 from measure import remembered, run
 from setting import Setting, table, versus
 

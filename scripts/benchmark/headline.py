@@ -1,4 +1,4 @@
-"""The speed goals: crftag beside CRFsuite, Mallet and spaCy."""
+"""The headline figures: crftag beside CRFsuite, Mallet and spaCy."""
 
 import json
 import os
@@ -62,18 +62,18 @@ def _workload(setting: Setting, name: str, ratios: dict[str, float]) -> dict[str
     ratios[f"Tag {name} (CRFsuite)"] = peer["tag_large"] / large.seconds
     theirs = score(setting, name, setting.folder / peer["labels"])
     return {
-        "Train (goal 20x)": versus(ours["seconds"], peer["seconds"]),
-        "Train, one thread (10x)": versus(single["seconds"], peer["seconds"]),
-        "Tag 10 copies (10x)": versus(large.seconds, peer["tag_large"]),
-        "Tag the test file (1x)": versus(small.seconds, peer["tag_test"]),
-        "Tag one sentence (2x at most)": against_imports(setting, "tag", "-m", model, sentence),
-        "All threads to one: train, tag (1.7x)": f"{single['seconds'] / ours['seconds']:.2f}x, "
+        "Train": versus(ours["seconds"], peer["seconds"]),
+        "Train, one thread": versus(single["seconds"], peer["seconds"]),
+        "Tag 10 copies": versus(large.seconds, peer["tag_large"]),
+        "Tag the test file": versus(small.seconds, peer["tag_test"]),
+        "Tag one sentence": against_imports(setting, "tag", "-m", model, sentence),
+        "All threads to one: train, tag": f"{single['seconds'] / ours['seconds']:.2f}x, "
         f"{lone.seconds / large.seconds:.2f}x",
         "Objective": f"{ours['objective']:,.0f} / {peer['loss']:,.0f}",
         "Above crftag's optimum": f"{ours['objective'] / tight - 1:.3%}",
         "Test score": f"{model_score(setting, name, model):.2f} / {theirs:.2f}",
-        "Peak MiB, training (300)": f"{ours['mib']:.0f} / {peer['mib']:.0f}",
-        "Peak MiB, tagging (200)": f"{large.mib:.0f}",
+        "Peak MiB, training": f"{ours['mib']:.0f} / {peer['mib']:.0f}",
+        "Peak MiB, tagging": f"{large.mib:.0f}",
         "Model MB": f"{ours['bytes'] / 1e6:.1f} / {peer['bytes'] / 1e6:.1f}",
     }
 
@@ -100,7 +100,7 @@ def _mallet_rows(setting: Setting, ratios: dict[str, float]) -> Iterator[tuple[s
         peer, data = peers.mallet(folder, home, name, threads), folder / f"{name}.train"
         timed = setting.crftag("simpletagger", "--train", "true", "--model-file", folder / "ours.mallet", data)
         ours = trained(setting, data, folder / "orders.crf", "--orders", 1, repeat=1)
-        yield f"Train `{name}` (goal 150x on the whole)", versus(timed.seconds, peer["seconds"])
+        yield f"Train `{name}`", versus(timed.seconds, peer["seconds"])
         yield (
             "Objective; weights",
             "; ".join(f"{round(ours[key], 2):,} / {round(peer[key], 2):,}" for key in ("objective", "weights")),
@@ -113,7 +113,7 @@ def _mallet_rows(setting: Setting, ratios: dict[str, float]) -> Iterator[tuple[s
     )["seconds"]
     ours = setting.crftag("simpletagger", *tagging).seconds
     ratios["Tag ner-es (Mallet)"] = theirs / ours
-    yield "Tag 10 copies of `ner-es` with Mallet's file (30x)", versus(ours, theirs)
+    yield "Tag 10 copies of `ner-es` with Mallet's file", versus(ours, theirs)
 
 
 def mallet(setting: Setting, ratios: dict[str, float]) -> None:
@@ -137,22 +137,22 @@ def _ner_rows(setting: Setting, ratios: dict[str, float]) -> Iterator[tuple[str,
     run(*CRFTAG, "train", "-m", folder / "same.crf", "--format", "conll", "--features", "ner", columns)
     n_tokens = count * text.stat().st_size / some.stat().st_size
     bundled, same = setting.crftag("ner", text), setting.crftag("ner", "-m", folder / "same.crf", text)
-    yield "50 MB, bundled model (goal 2M tokens/s)", f"**{n_tokens / bundled.seconds / 1e6:.2f}M tokens/s**"
+    yield "50 MB, bundled model", f"**{n_tokens / bundled.seconds / 1e6:.2f}M tokens/s**"
     yield "Peak MiB", f"{bundled.mib:.0f}"
 
     def crfsuite_peer() -> dict:
         run(sys.executable, NER_PEERS, "train", columns, folder / "same.model")
         return json.loads(run(sys.executable, NER_PEERS, "crfsuite", some, folder / "same.model").stdout)
 
-    for peer, measure, ours, goal in [
-        ("python-crfsuite", crfsuite_peer, same, "with the same features (20x)"),
-        ("spaCy", lambda: json.loads(run(setting.spacy, NER_PEERS, "spacy", some).stdout), bundled, "(100x)"),
+    for peer, measure, ours, remark in [
+        ("python-crfsuite", crfsuite_peer, same, " with the same features"),
+        ("spaCy", lambda: json.loads(run(setting.spacy, NER_PEERS, "spacy", some).stdout), bundled, ""),
     ]:
         theirs = count / remembered(folder, f"ner-{peer}", measure)["seconds"]
         ratios[f"Raw text ({peer})"] = ratio = n_tokens / ours.seconds / theirs
-        yield f"Against {peer} {goal}", f"{n_tokens / ours.seconds:,.0f} / {theirs:,.0f} tokens/s = **{ratio:.0f}x**"
+        yield f"Against {peer}{remark}", f"{n_tokens / ours.seconds:,.0f} / {theirs:,.0f} tokens/s = **{ratio:.0f}x**"
     sentence = setting.written("one.txt", ["Jim bought 300 shares of Acme Corp. in 2006.\n"])
-    yield "One sentence (2x at most)", against_imports(setting, "ner", sentence)
+    yield "One sentence", against_imports(setting, "ner", sentence)
 
 
 def ner(setting: Setting, ratios: dict[str, float]) -> None:
