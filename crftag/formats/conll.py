@@ -116,7 +116,15 @@ def _cut_fields(block: Block) -> Rows:
     if not (misfits & has_tab).any():
         return rows
     tabbed = cut_at_tabs(block)
-    return _mixed(rows, tabbed, misfits & has_tab & (tabbed.widths == n_columns))
+    # Or a whole sequence has other columns than the file, and only tabs cut it evenly.
+    only_tabs_even = _in_uneven_sequence(rows) & ~_in_uneven_sequence(tabbed)
+    return _mixed(rows, tabbed, has_tab & ((misfits & (tabbed.widths == n_columns)) | only_tabs_even))
+
+
+def _in_uneven_sequence(rows: Rows) -> Flags:
+    differs = rows.widths != rows.widths[rows.sequence_starts[rows.sequences]]
+    uneven: Flags = np.bincount(rows.sequences, differs) > 0
+    return uneven[rows.sequences]
 
 
 def _expected_widths(rows: Rows, sure_tokens: Flags) -> Longs:

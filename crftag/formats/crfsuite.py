@@ -62,7 +62,7 @@ def finish(rows: Rows) -> Rows:
 
 FORMAT = Format(
     cut,
-    partial(append_fields, always_tabs=True),
+    partial(append_fields, separator="\t"),
     finish=finish,
     token_column=1,
     label_column=0,

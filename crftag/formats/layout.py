@@ -31,6 +31,7 @@ class Layout:
     comment_test_column: int = NO_COLUMN  # A column in which every token has a span label, as no comment does.
     numbered: bool = False  # Column 0 holds only numbers.
     holds_predictions: bool = False  # A tagger's output: any number of fields, and then two labels.
+    predicted_column: int = LAST  # In such a file.
     final_labels: frozenset[str] = frozenset()  # Those of such a file's first lines.
     header_line: int = 0
     labelled: bool = False  # Every row has a label, which is wanted.
@@ -132,6 +133,8 @@ class LayoutOptions:
         elif self.label_column is not None:
             layout = replace(layout, label_key="")
         layout = replace(layout, **numbers)  # type: ignore[arg-type]
+        if self.sequence_column is None and layout.sequence_column in numbers.values():
+            layout = replace(layout, sequence_column=NO_COLUMN)  # The training data's, which this input lacks.
         if self.token_column is None:
             while layout.token_column == layout.sequence_column or layout.token_column == layout.label_column == 0:
                 layout = replace(layout, token_column=layout.token_column + 1)
@@ -143,7 +146,7 @@ class LayoutOptions:
         rules = layout.rules
         if not rules.has_columns and (given := [*self.columns, *(["label_key"] if self.label_key else [])]):
             raise OptionError(f'`{given[0]}` does not apply to the {layout.format} format; give `format="conll"`')
-        if self.sequence_column is not None and rules.regroup is None:
+        if self.sequence_column is not None and not rules.is_table:
             raise OptionError(f'`sequence_column` does not apply to the {layout.format} format; give `format="csv"`')
         last = MOST_COLUMNS if rules.n_columns is None else rules.n_columns - 1
         for option, column in self.columns.items():

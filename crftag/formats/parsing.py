@@ -60,6 +60,8 @@ def _set_apart(rows: Rows) -> Rows:
             places = places[Alphabet(layout.unwanted_labels).find(take(rows.fields, places)) >= 0]
         dropped.append(places)
     if layout.sequence_column != NO_COLUMN:
+        if (token := first_of(rows.widths <= layout.sequence_column)) is not None:
+            raise rows.error(f"has no column {layout.sequence_column}; check `sequence_column`, counted from 0", token)
         dropped.append(rows.token_starts[:-1] + layout.sequence_column)
     return rows.drop_fields(np.concatenate(dropped)) if dropped else rows
 

@@ -50,6 +50,11 @@ class Format(NamedTuple):
     recipe: Mapping[str, bool] = {}
     """The settings of `Recipe` that training on this format implies."""
 
+    @property
+    def is_table(self) -> bool:
+        """Whether a column may mark its sequences, in place of blank lines."""
+        return self.regroup is not None
+
 
 def format_named(name: str) -> Format:
     found: Format = import_module(FORMATS[name]).FORMAT

@@ -21,11 +21,12 @@ def append_fields(
     rows: Rows,
     added: Mapping[str, Strings],
     replacing: tuple[Strings, Strings] | None = None,
-    always_tabs: bool = False,
+    separator: str | None = None,
 ) -> Bytes:
     """The text of the rows' block with fields added to each token's line, and a blank line after the last.
 
-    The separator is the line's own. `replacing` is a field of each row, as it lies in the block, and its new text.
+    By default the separator is a tab in a line that has one, and else a space. `replacing` is a field of each row,
+    as it lies in the block, and its new text.
     """
     assert rows.block is not None
     data = rows.block.data
@@ -33,11 +34,11 @@ def append_fields(
     trim(lines)
     start = len(BOM_UTF8) if data[: len(BOM_UTF8)].tobytes() == BOM_UTF8 else 0
     resumes = np.concatenate([[start], lines.ends]).astype(np.uint32)  # Where the text goes on after each addition.
-    pieces = [Strings(data, resumes[:-1], lines.ends)]
+    pieces: list[Strings | str] = [Strings(data, resumes[:-1], lines.ends)]
     if replacing:
         old, new = replacing
         pieces = [Strings(data, resumes[:-1], old.starts), new, Strings(data, old.ends, lines.ends)]
-    separators = take(_SEPARATORS, (holding(rows.lines, "\t") | always_tabs).view(np.uint8))
+    separators = separator or take(_SEPARATORS, holding(rows.lines, "\t").view(np.uint8))
     for fields in added.values():
         pieces += [separators, fields]
     rest = data[resumes[-1] : rows.block.size].tobytes()

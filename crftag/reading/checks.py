@@ -24,6 +24,7 @@ from crftag.reading.label_column import Known
 SAMPLE = 50
 """The lines by which a file is judged: enough to show a pattern, and quick to look at in Python."""
 
+_NUMBER = re.compile(r"\s*\d{1,3}(,\d{3})+(\.\d+)?\s*")  # Such as 1,000.
 _PATTERN = 3  # The fewest lines that show anything.
 _COUNTING = 4  # The fewest steps of one that are no accident.
 _PROSE_WORDS = 3  # The fewest words on an average line of prose.
@@ -63,12 +64,15 @@ def check_format(head: Block, lines: list[str], options: LayoutOptions) -> None:
     if layout.format != "conll" and lines[0].startswith(("# newdoc", "# sent_id =", "# text =")):
         raise InputError(f'has comments, which the {layout.format} format has not; give `format="conll"`', head.name, 1)
     if layout.format != "csv" and (layout.labelled or options.format is None) and _is_table(head, lines):
-        raise InputError('has commas, semicolons or quotes around its columns; give `format="csv"`', head.name)
+        remedy = 'give `format="csv"`'
+        if not layout.labelled:
+            remedy += f', or `format="{layout.format}"` if each line is one token'
+        raise InputError(f"has commas, semicolons or quotes around its columns; {remedy}", head.name)
 
 
 def _is_table(head: Block, lines: list[str]) -> bool:
     """Whether the lines are as spreadsheets save them: with commas or semicolons but hardly a space, or all quoted."""
-    if len(lines) < 2:
+    if len(lines) < 2 or all(_NUMBER.fullmatch(line) for line in lines):
         return False
     if all(re.fullmatch(r'".*"\s+".*"', line.strip()) for line in lines):
         return True
@@ -107,12 +111,15 @@ def check_columns(rows: Rows, recipe: Recipe, options: LayoutOptions) -> None:
     if options.token_column is not None or not (reads_token or (layout.rules.has_columns and not recipe.rules)):
         return
     words = unpack(take(rows.words, slice(SAMPLE)))
-    remedy = f"give `token_column`, counted from 0, or `token_column={layout.token_column}` if they are the tokens"
+    remedy = f"`token_column`, counted from 0, or `token_column={layout.token_column}` if they are the tokens"
     if rows.widths.max() > 1 and _are_counting(words):
-        raise rows.error(f"column {layout.token_column} holds numbers that count the tokens; {remedy}", 0)
+        raise rows.error(f"column {layout.token_column} holds numbers that count the tokens; give {remedy}", 0)
+    if rows.widths.max() > 1 and layout.rules.is_table and _are_sequence_numbers(words):
+        cause = f"column {layout.token_column} seems to number the sequences"
+        raise rows.error(f"{cause}; give `sequence_column={layout.token_column}`, or else {remedy}", 0)
     if layout.token_column > 0 and len(words) >= _PATTERN and are_spans(words):
-        raise rows.error(f"column {layout.token_column} holds labels, not tokens; {remedy}", 0)
-    if layout.rules.regroup and 2 * words.count("") > len(words):
+        raise rows.error(f"column {layout.token_column} holds labels, not tokens; give {remedy}", 0)
+    if layout.rules.is_table and 2 * words.count("") > len(words):
         remedy = "give `token_column`, and `sequence_column` if this one numbers the sequences"
         raise rows.error(f"column {layout.token_column} is mostly empty; {remedy}", 0)
 
@@ -123,6 +130,13 @@ def _are_counting(words: Sequence[str]) -> bool:
         return False
     steps = [(after == before + 1, after <= 1) for before, after in pairwise(map(int, words))]
     return all(up or again for up, again in steps) and sum(up for up, _ in steps) >= _COUNTING
+
+
+def _are_sequence_numbers(words: Sequence[str]) -> bool:
+    """Whether each is a number that is the last one or the next."""
+    if len(words) <= _COUNTING or not all(re.fullmatch(r"[0-9]{1,18}", word) for word in words):
+        return False
+    return all(0 <= after - before <= 1 for before, after in pairwise(map(int, words)))
 
 
 def _check_label_key(rows: Rows) -> None:

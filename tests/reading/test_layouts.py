@@ -239,3 +239,36 @@ def test_simpletagger_warns_as_tag_does(crftag, write):
     assert "line 19: the label 'lost' occurs only once" in err
     status, _, err = crftag("simpletagger", "--model-file", "m", write("We met her there, and it was late.\n"))
     assert (status, "prose" in err) == (0, True)
+
+
+NUMBERED = table("sentence_id,word,pos,tag", number=lambda s, _: str(s))
+
+
+def test_a_narrower_table_is_not_read_by_the_training_datas_numbers(crftag, write):
+    crftag("train", "-m", "m", "--format", "csv", "--features", "ner", write(NUMBERED)).ok()
+    assert tagged(crftag, write(table("", columns=(0,)))) == EXPECTED
+    assert crftag("tag", "-m", "m", write(table("", columns=(0, 1)))).refused("2 columns", "--token-column")
+    assert tagged(crftag, "data.txt", "--token-column", 0) == EXPECTED
+    assert crftag("tag", "-m", "m", "--sequence-column", 5, write(NUMBERED)).refused("no column 5")
+    assert crftag("tag", "-m", "m", write("My export,,,\n" + NUMBERED)).refused("line 2", "remove the lines above")
+
+
+def test_a_column_of_sequence_numbers_is_not_passed_over(crftag, write):
+    tabbed = write(table("sentence_id\tword\ttag", "\t", lambda s, _: str(s), (0, 2)))
+    assert crftag("train", "-m", "m", *NER, tabbed).refused("'sentence_id'", "--format csv")
+    bare = write(table("", number=lambda s, _: str(s)))
+    assert crftag("train", "-m", "m", "--format", "csv", "--features", "ner", bare).refused("--sequence-column 0")
+
+
+@pytest.mark.parametrize(
+    "text", [table("word,kind,pos", columns=(0, 2, 1)), table("text,token,label", columns=(1, 0, 2))]
+)
+def test_the_likelier_column_is_chosen(crftag, write, text):
+    crftag("train", "-m", "m", "--format", "csv", "--features", "ner", write(text)).ok()
+    assert tagged(crftag, "data.txt") == EXPECTED
+
+
+def test_bare_words_may_be_numbers_or_be_followed_by_tabbed_lines(crftag, write):
+    crftag("train", "-m", "m", *NER, write("Anna\tB-PER\nleft\tO\n\n" * 2)).ok()
+    assert len(tagged(crftag, write("1,000\n2,500\n"))[0].split()) == 2
+    assert tagged(crftag, write("Anna\n\n" * 9000 + "New York\tO\nleft\tO\n"))[-1].startswith("New York/")
