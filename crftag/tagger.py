@@ -1,6 +1,6 @@
 """The Python API: train, load and use a model."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import cached_property
 from itertools import chain, pairwise
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
@@ -60,7 +60,7 @@ class Tagger:
             array.flags.writeable = False
         self._pipeline = Pipeline(model)
         self._short_cut = SentenceTagger(self._pipeline.decoder)
-        self._label_names = np.array(model.labels, object)
+        self._label_names = np.array(self.labels, object)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _from_bytes, (b"".join(native.encode(self.model)),)
@@ -76,7 +76,7 @@ class Tagger:
     @property
     def labels(self) -> tuple[str, ...]:
         """Every label that the model can give."""
-        return self.model.labels
+        return self._pipeline.labels
 
     @property
     def report(self) -> dict[str, Any]:
@@ -110,6 +110,10 @@ class Tagger:
         """
         return self._in_batches(Tagger._labels, sequences, threads, client)
 
+    def tag_document(self, sequences: Iterable[TokenSequence]) -> list[list[str]]:
+        """`tag` for the sequences of one document, in order. A model with context uses the earlier ones."""
+        return self._as_document(Tagger._labels, sequences)
+
     def marginals(self, sequence: TokenSequence) -> list[dict[str, float]]:
         """For each token, every label's probability there."""
         return self._marginals(as_lists([sequence], "tokens"))[0]
@@ -119,6 +123,10 @@ class Tagger:
     ) -> list[list[dict[str, float]]]:
         """`marginals` for each of many sequences. The arguments are those of `tag_batch`."""
         return self._in_batches(Tagger._marginals, sequences, threads, client)
+
+    def marginals_document(self, sequences: Iterable[TokenSequence]) -> list[list[dict[str, float]]]:
+        """`marginals` for the sequences of one document, as `tag_document` sees them."""
+        return self._as_document(Tagger._marginals, sequences)
 
     def n_best(self, sequence: TokenSequence, n: int) -> list[Path]:
         """The `n` likeliest paths, best first, or all of them if there are fewer. `n` is from 1 to 10,000."""
@@ -145,6 +153,7 @@ class Tagger:
         data: Data | Iterable[TokenSequence],
         labels: Iterable[Sequence[str]] | None = None,
         *,
+        documents: Iterable[Hashable] | None = None,
         strict: bool | str = False,
         encoding: str = "utf-8",
         threads: int | None = None,
@@ -159,6 +168,7 @@ class Tagger:
         Args:
             data: A path or several, or sequences.
             labels: With sequences, a list of labels for each.
+            documents: As for `train`.
             strict: Count only well-formed entities, by the gold labels' scheme or by a named one such as `"IOB2"`.
             encoding: That of the files.
             threads: How many to use. Default: every usable core.
@@ -170,7 +180,7 @@ class Tagger:
         """
         from crftag.evaluation.evaluator import evaluate_model
 
-        labelled = Labelled(_with_labels(data, labels))
+        labelled = Labelled(_with_labels(data, labels, documents))
         options = LayoutOptions(format, token_column, label_column, sequence_column, label_key)
         with Workers(threads) as workers:
             return evaluate_model(self._pipeline, labelled, options, encoding, workers, strict=strict)
@@ -181,17 +191,30 @@ class Tagger:
 
         return Finder(self._pipeline)
 
-    def _predict(self, sequences: list[Any], first: int = 0, **settings: Any) -> Prediction:
-        return self._pipeline.predict(rows_of(sequences, self.model.recipe.layout, first=first), **settings)
+    def _predict(
+        self, sequences: list[Any], first: int = 0, documents: list[int] | None = None, **settings: Any
+    ) -> Prediction:
+        rows = rows_of(sequences, self.model.recipe.layout, first=first, documents=documents)
+        return self._pipeline.predict(rows, **settings)
 
-    def _labels(self, sequences: list[Any], first: int = 0) -> list[list[str]]:
-        found = self._predict(sequences, first)
+    def _labels(self, sequences: list[Any], first: int = 0, documents: list[int] | None = None) -> list[list[str]]:
+        found = self._predict(sequences, first, documents)
         return _by_sequence(self._label_names[found.labels].tolist(), found)
 
-    def _marginals(self, sequences: list[Any], first: int = 0) -> list[list[dict[str, float]]]:
-        found = self._predict(sequences, first, probabilities=True)
+    def _marginals(
+        self, sequences: list[Any], first: int = 0, documents: list[int] | None = None
+    ) -> list[list[dict[str, float]]]:
+        found = self._predict(sequences, first, documents, probabilities=True)
         labels = self.labels
         return _by_sequence([dict(zip(labels, row)) for row in found.marginals.tolist()], found)
+
+    def _as_document(
+        self, method: Callable[..., list[list[Result]]], sequences: Iterable[TokenSequence]
+    ) -> list[list[Result]]:
+        listed = as_lists(sequences, "tokens")
+        filled = list(filter(None, listed))
+        results = iter(method(self, filled, documents=[0] * len(filled)))
+        return [next(results) if sequence else [] for sequence in listed]
 
     def _in_batches(
         self, method: Callable[..., list[Result]], sequences: Iterable[TokenSequence], threads: int | None, client: Any
@@ -206,8 +229,12 @@ def _by_sequence(items: list[Result], found: Prediction) -> list[list[Result]]:
     return [items[start:stop] for start, stop in pairwise(found.tokens.sequence_starts.tolist())]
 
 
-def _with_labels(data: Any, labels: Iterable[Sequence[str]] | None) -> Any:
-    return data if labels is None else (data, labels)
+def _with_labels(data: Any, labels: Iterable[Sequence[str]] | None, documents: Iterable[Hashable] | None) -> Any:
+    if documents is None:
+        return data if labels is None else (data, labels)
+    if labels is None:
+        raise OptionError("`documents` goes with sequences and their `labels`; in a file, -DOCSTART- starts a document")
+    return data, labels, documents
 
 
 def _from_bytes(data: bytes) -> Tagger:
@@ -236,6 +263,7 @@ def train(
     data: Data | Iterable[TokenSequence],
     labels: Iterable[Sequence[str]] | None = None,
     *,
+    documents: Iterable[Hashable] | None = None,
     init: Tagger | StrPath | None = None,
     dev: Data | None = None,
     unlabelled: Unlabelled | None = None,
@@ -249,16 +277,19 @@ def train(
     Args:
         data: A labelled file or several, or sequences. `Tagger` says what a sequence is.
         labels: With sequences, a list of labels for each.
+        documents: With sequences, a number or name for each. Neighbours with the same one are a document, from which
+            context is learnt. Default: the sequences are unrelated.
         init: A model, or its path, to continue from.
-        dev: Held-out files, or a pair of sequences and labels. The weights that score best on them are kept.
+        dev: Held-out files, or a tuple of sequences, labels and perhaps documents. The weights that score best on them
+            are kept.
         unlabelled: Files or sequences without labels, from which `algorithm="hmm"` also learns.
         progress: Called with a `Progress` after each iteration.
         threads: How many to use. Default: every usable core. The model is the same for any number.
         client: A Dask client or a scheduler's address, to train on that cluster.
         **options: How the data is laid out (`format`, `token_column`, `label_column`, `sequence_column`, `label_key`,
             `labelled`, `encoding`); its features (`features`, `template`, `lexicon`, and `normalise=False` to keep
-            accents as they are typed); and the trainer's options, such as `algorithm` and `gaussian_variance`. Each
-            means what `crftag train --help` says of it.
+            accents as they are typed); `context` and `bioes`; and the trainer's options, such as `algorithm` and
+            `gaussian_variance`. Each means what `crftag train --help` says of it.
 
     Raises:
         CrftagError: For an unknown or misplaced option, or data that cannot be used.
@@ -270,5 +301,5 @@ def train(
         old = init.model if isinstance(init, Tagger) else load_model(init)
     with start_workers(threads, client) as workers:
         training = Training(workers, old, **options)
-        model, _ = training.fit(training.read(_with_labels(data, labels), unlabelled), dev, progress)
+        model, _ = training.fit(training.read(_with_labels(data, labels, documents), unlabelled), dev, progress)
     return Tagger(model)

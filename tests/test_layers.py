@@ -16,6 +16,7 @@ LAYERS = [
     "java",
     "formats",
     "features",
+    "context",
     "markov",
     "reading",
     "crf",

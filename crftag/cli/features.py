@@ -6,7 +6,7 @@ import click
 
 from crftag.base.errors import OptionError
 from crftag.cli import common, inputs
-from crftag.cli.console import announce_compiling, emit
+from crftag.cli.console import announce_compiling, emit, say
 
 
 @click.command("features")
@@ -64,6 +64,8 @@ def command(
             raise OptionError("there is no template to print; give --features, or a model that was trained with one")
         emit([text.encode()])
         return
+    if recipe.context_window:
+        say("crftag: warning: the model also uses document context, which is not printed; train it with --context none")
     blocks = reader.blocks(files, Labels.UNWANTED if no_labels else Labels.IF_PRESENT, export.BLOCK)
     with Workers(threads) as workers:
         emit(export.expand(blocks, recipe, bool(model_file), workers))

@@ -7,6 +7,7 @@ import click
 from crftag.base.errors import InputError
 from crftag.cli.common import Command, path_option
 from crftag.cli.console import as_flags, say
+from crftag.context.names import CONTEXTS
 from crftag.features.sets import FEATURE_SETS
 from crftag.formats.table import FORMATS
 
@@ -52,6 +53,24 @@ def feature_options(command: Command) -> Command:
         click.option("--features", type=click.Choice(FEATURE_SETS), help="Make features with a built-in set."),
         path_option("--template", help="Make features with a CRF++ or Wapiti template."),
         path_option("--lexicon", multiple=True, help="Add a gazetteer or word classes; may be repeated."),
+    ]
+    return _with_options(command, options)
+
+
+def model_options(command: Command) -> Command:
+    """Adds `context` and `bioes`, which are None unless given."""
+    options = [
+        click.option(
+            "--context",
+            type=click.Choice(CONTEXTS),
+            help="Use a word's earlier mentions in its document. Default: document with --features ner.",
+        ),
+        click.option(
+            "--bioes",
+            type=bool,
+            metavar="BOOL",
+            help="Model BIO labels as BIOES; input and output stay BIO. Default: with --features ner, where exact.",
+        ),
     ]
     return _with_options(command, options)
 

@@ -32,7 +32,9 @@ def showing_progress(quiet: bool) -> Iterator[Listener | None]:
 
 
 def figures_of(model: "Model", started: float) -> dict[str, Any]:
-    sizes = {"labels": len(model.labels), "features": len(model.features), "weights": model.n_weights}
+    from crftag.prediction.deciding import outer_labels
+
+    sizes = {"labels": len(outer_labels(model).names), "features": len(model.features), "weights": model.n_weights}
     return dict(model.origin) | sizes | {"seconds": time.perf_counter() - started}
 
 
@@ -51,6 +53,7 @@ def summary(figures: dict[str, Any]) -> str:
 @common.model_file("Where to write the model.")
 @inputs.format_options
 @inputs.feature_options
+@inputs.model_options
 @common.training_options()
 @common.path_option(
     "--init", metavar="MODEL", help="Teach this model, keeping what it knows. It may be the one to write."

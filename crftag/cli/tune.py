@@ -35,6 +35,7 @@ def _variances(_: object, __: object, text: str) -> list[float]:
 @click.option("--folds", type=click.IntRange(2), default=5, show_default=True, metavar="N", help="How many folds.")
 @inputs.format_options
 @inputs.feature_options
+@inputs.model_options
 @common.training_options("gaussian_variance", "partial", "centred_prior", "feature_induction", "smoothing")
 @common.encoding
 @common.threads

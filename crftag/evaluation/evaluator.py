@@ -21,6 +21,7 @@ from crftag.formats.layout import LayoutOptions
 from crftag.formats.source import display_name
 from crftag.kernels.arrays import Ints, Longs, offsets_of
 from crftag.parallel.workers import Workers
+from crftag.prediction.deciding import outer_labels
 from crftag.prediction.pipeline import Pipeline, reader_for
 from crftag.reading.data import Labelled, no_sequences
 from crftag.reading.label_checks import LEAST_SHARED
@@ -68,7 +69,7 @@ class Evaluator:
         keep: int = 0,
         listener: Listener | None = None,
     ) -> None:
-        self._labels = Alphabet(model.labels if model else ())
+        self._labels = Alphabet(outer_labels(model).names if model else ())
         self._n_known = len(self._labels)  # The model's labels come first.
         self._tally = Tally(outside or (model.recipe.default_label if model else "O"), strict)
         self._calibration = Calibration()

@@ -42,7 +42,7 @@ class FromModel:
 
     def __init__(self, pipeline: Pipeline, confidences: bool = False) -> None:
         self._pipeline = pipeline
-        self._labels = pack(pipeline.model.labels)
+        self._labels = pack(pipeline.labels)
         self._confidences = confidences
 
     def __call__(self, rows: Rows) -> Compared:

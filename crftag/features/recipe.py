@@ -14,6 +14,10 @@ if TYPE_CHECKING:
     from crftag.features.lexicons import Lexicon
     from crftag.features.templates import Rule
 
+# Far beyond any use, and low enough that a model file cannot make memory grow or scores overflow.
+_WIDEST_WINDOW = 100_000
+_HEAVIEST_VOTE = 100.0
+
 
 @dataclass(frozen=True)
 class Seen:
@@ -37,6 +41,9 @@ class Recipe:
     normalise: bool = True  # Compose the accents (NFC) of a field that is not a feature as it is typed.
     template: str = ""
     feature_set: str = ""  # The built-in set that the template comes from.
+    context_window: int = 0  # How many tokens back a word's earlier mentions are seen. 0 is no document context.
+    vote_weight: float = 0.0  # The most that their labels can add to a label's score.
+    bioes: bool = False  # The model's labels are BIOES, and people give and get BIO.
     lexicon_names: list[str] = field(default_factory=list)  # Lexicon k has the tables whose names start with "k.".
     tables: Mapping[str, NDArray[Any]] = field(default_factory=dict)  # Bulky parts, stored as flat arrays.
 
@@ -71,6 +78,11 @@ class Recipe:
     def columns(self) -> set[int]:
         """The columns that the template reads."""
         return {column for rule in self.rules for column in rule.columns}
+
+    @property
+    def lead_in_tokens(self) -> int:
+        """How far back context reaches: to the mentions that vote, and then to those that gave them features."""
+        return 2 * self.context_window
 
     @property
     def needs_only_words(self) -> bool:
@@ -118,6 +130,8 @@ class Recipe:
             layout.is_possible()
             and _are_text([self.template, self.default_label, layout.label_key, *layout.header, *self.lexicon_names])
             and 0 <= seen.fewest_columns <= seen.most_columns < 1 << 32
+            and 0 <= self.context_window <= _WIDEST_WINDOW
+            and 0 <= self.vote_weight <= _HEAVIEST_VOTE
             and len(self.lexicons) == len(self.lexicon_names)
             and (self.rules or self.fields_are_features)
         ):

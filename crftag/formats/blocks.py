@@ -1,7 +1,7 @@
 """Cut a file into blocks of UTF-8 that hold whole sequences, in flat memory."""
 
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -13,6 +13,9 @@ from crftag.formats.source import Source, TextDecoder, chunks_of, is_utf8, opene
 from crftag.kernels.arrays import Bytes
 from crftag.kernels.text.interning import PADDING
 from crftag.kernels.text.scan import CR, LF, count_lines, last_break
+
+if TYPE_CHECKING:
+    from crftag.formats.rows import Rows
 
 BLOCK = 1 << 21
 """The usual size of a block, in bytes."""
@@ -33,6 +36,7 @@ class Block(NamedTuple):
     size: int
     layout: Layout = Layout()
     urgent: bool = False  # From a pipe, whose writer may be waiting for the answer.
+    lead_in: "Rows | None" = None  # For its rows.
 
     def text(self) -> str:
         return TextDecoder("utf-8", self.name, self.first_line).whole(self.data.data[: self.size])

@@ -7,8 +7,8 @@ A token is a word, a list of features or columns, or a dict as python-crfsuite t
 import marshal
 import re
 from array import array
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import accumulate, chain
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from itertools import accumulate, chain, compress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,7 +18,7 @@ from crftag.base.errors import InputError, quote
 from crftag.containers.strings import buffer, pack
 from crftag.formats.layout import Layout
 from crftag.formats.rows import NO_STRINGS, Rows
-from crftag.kernels.arrays import Bytes, Floats, Longs
+from crftag.kernels.arrays import Bytes, Flags, Floats, Longs
 from crftag.kernels.text.interning import Strings
 from crftag.kernels.text.marshalled import NO_ROOM, VERSION, is_readable, read_tokens
 
@@ -114,8 +114,21 @@ def as_lists(sequences: Iterable[Any], what: str) -> list[Any]:
     raise InputError(f"a sequence must be a list of {what}; for raw text, use Tagger.entities")
 
 
-def rows_of(sequences: list[Any], layout: Layout, labels: list[Any] | None = None, first: int = 0) -> Rows:
-    """The rows of `as_lists` sequences, each a document. In messages, line n is sequence n, from `first` + 1."""
+def _starts_document(documents: list[Any]) -> Flags:
+    return np.array([number == 0 or name != documents[number - 1] for number, name in enumerate(documents)], bool)
+
+
+def rows_of(
+    sequences: list[Any],
+    layout: Layout,
+    labels: list[Any] | None = None,
+    first: int = 0,
+    documents: list[Any] | None = None,
+) -> Rows:
+    """The rows of `as_lists` sequences. In messages, line n is sequence n, from `first` + 1.
+
+    Neighbours with equal `documents`, of which none may be empty, are one document. By default each is its own.
+    """
     sequence_starts = _starts(sequences)
     tokens = list(chain.from_iterable(sequences))
     fields, token_starts, values = _flat_fields(tokens) or _fields(tokens)
@@ -130,24 +143,33 @@ def rows_of(sequences: list[Any], layout: Layout, labels: list[Any] | None = Non
         sequence_starts=sequence_starts,
         labels=NO_STRINGS if labels is None else _labels(labels),
         line_numbers=numbers.repeat(np.diff(sequence_starts)),
-        document_lines=numbers,
+        document_lines=numbers if documents is None else numbers[_starts_document(documents)],
         values=values,
     )
 
 
-def batches(sequences: list[Any]) -> list[slice]:
-    """Runs of sequences of about equal size."""
+def batches(sequences: list[Any], documents: list[Any] | None = None) -> list[slice]:
+    """Runs of sequences of about equal size, which hold whole documents."""
     cuts = [0]
     size = 0
     for number, sequence in enumerate(sequences):
-        if size >= _BATCH_TOKENS:
+        if size >= _BATCH_TOKENS and (documents is None or documents[number] != documents[number - 1]):
             cuts.append(number)
             size = 0
         size += len(sequence)
     return list(map(slice, cuts, [*cuts[1:], len(sequences)]))
 
 
-def labelled_rows(sequences: Iterable[Any], labels: Iterable[Any], layout: Layout) -> Iterator[Rows]:
+def _document_names(documents: Iterable[Any], n_sequences: int) -> list[Any]:
+    names = list(documents) if isinstance(documents, Iterable) and not isinstance(documents, str) else []
+    if len(names) != n_sequences or not all(isinstance(name, Hashable) for name in names):
+        raise InputError(f"`documents` must have a number or name for each of the {n_sequences:,} sequences")
+    return names
+
+
+def labelled_rows(
+    sequences: Iterable[Any], labels: Iterable[Any], layout: Layout, documents: Iterable[Any] | None = None
+) -> Iterator[Rows]:
     """The rows of labelled sequences, a batch at a time. Empty sequences are left out."""
     sequences = as_lists(sequences, "tokens")
     labels = as_lists(labels, "labels")
@@ -158,5 +180,8 @@ def labelled_rows(sequences: Iterable[Any], labels: Iterable[Any], layout: Layou
     for number, (tokens, path) in enumerate(zip(sequences, labels)):
         if len(tokens) != len(path):
             raise InputError(f"sequence {number} has {len(tokens)} tokens and {len(path)} labels; give one for each")
-    for batch in batches(sequences):
-        yield rows_of(list(filter(None, sequences[batch])), layout, list(filter(None, labels[batch])), batch.start)
+    names = None if documents is None else _document_names(documents, len(sequences))
+    for batch in batches(sequences, names):
+        filled = list(filter(None, sequences[batch]))
+        their_names = None if names is None else list(compress(names[batch], sequences[batch]))
+        yield rows_of(filled, layout, list(filter(None, labels[batch])), batch.start, their_names)

@@ -22,7 +22,9 @@ def parse(block: Block) -> Rows:
     if block.first_line == 1:
         rows = replace(rows, document_lines=np.append(1, rows.document_lines))
     rows = _set_apart(rows)
-    return rules.finish(rows) if rules.finish else rows
+    if rules.finish:
+        rows = rules.finish(rows)
+    return rows if block.lead_in is None else replace(rows, lead_in=block.lead_in)
 
 
 def without_header(rows: Rows) -> Rows:

@@ -47,6 +47,7 @@ class Rows:
     sequence_weights: Floats | None = None  # [sequence], if any is not 1.
     document_lines: Longs = field(default_factory=lambda: np.zeros(0, np.int64))
     """Ascending: each is a line at or after which a new document starts. A file's first block has line 1."""
+    lead_in: "Rows | None" = None  # The sequences just before these in their document, for a model with context.
     block: Block | None = None  # Where the rows were read.
     locate: Callable[[int], tuple[str, int]] | None = None  # A token's file and line, for rows that come from many.
 

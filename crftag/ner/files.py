@@ -10,7 +10,7 @@ from crftag.formats.folders import Report
 from crftag.formats.shared_files import SharedFile, shared_file
 from crftag.ner.documents import read_documents
 from crftag.ner.output import EntityPrinter, EntityStyle, Printed
-from crftag.ner.passages import Passage, make_passages
+from crftag.ner.passages import Passage, make_passages, with_lead_ins
 from crftag.parallel.workers import Workers
 
 _SMALL_FILE = 1 << 22  # A worker reads one of up to this many bytes for itself. The client cuts up a larger one.
@@ -30,6 +30,7 @@ class _ClusterPrinter:
         self._print = EntityPrinter(model, style)
         self._split = style.split
         self._encoding = encoding
+        self._lead_in_tokens = model.recipe.lead_in_tokens
 
     def __call__(self, job: Passage | list[SharedFile]) -> _Answer:
         if isinstance(job, Passage):
@@ -38,7 +39,8 @@ class _ClusterPrinter:
         found = read_documents([file.path for file in job], self._encoding)
         documents = (document._replace(name=file.name) for document, file in zip(found, job))
         errors: list[InputError] = []
-        printed = list(map(self._print, make_passages(documents, self._split, errors.append)))
+        passages = make_passages(documents, self._split, errors.append)
+        printed = list(map(self._print, with_lead_ins(passages, self._lead_in_tokens)))
         for error in errors:
             error.file = names.get(error.file or "")
         return _Answer(printed, errors)
@@ -58,7 +60,7 @@ def _groups(files: Iterable[SharedFile]) -> Iterator[list[SharedFile]]:
 
 
 def _cluster_jobs(
-    paths: Iterable[str], split: str, encoding: str, skip: Report
+    paths: Iterable[str], split: str, encoding: str, skip: Report, lead_in_tokens: int
 ) -> Iterator[Passage | list[SharedFile]]:
     def small_file(path: str) -> SharedFile | None:
         file = shared_file(path)
@@ -69,7 +71,8 @@ def _cluster_jobs(
         if are_small:
             yield from _groups(file for _, file in run if file)
         else:
-            yield from make_passages(read_documents([path for path, _ in run], encoding), split, skip)
+            documents = read_documents([path for path, _ in run], encoding)
+            yield from with_lead_ins(make_passages(documents, split, skip), lead_in_tokens)
 
 
 def print_entities(
@@ -79,11 +82,12 @@ def print_entities(
     printer = EntityPrinter(model, style)
     yield Printed(printer.head, 0)
     if workers.remote:
-        jobs = _cluster_jobs(paths, style.split, encoding, skip)
+        jobs = _cluster_jobs(paths, style.split, encoding, skip, model.recipe.lead_in_tokens)
         for answer in workers.process(_ClusterPrinter, (model, style, encoding), jobs):
             yield from answer.printed
             for error in answer.errors:
                 skip(error)
     else:
-        yield from workers.stream(printer, make_passages(read_documents(paths, encoding), style.split, skip))
+        passages = make_passages(read_documents(paths, encoding), style.split, skip)
+        yield from workers.stream(printer, with_lead_ins(passages, model.recipe.lead_in_tokens))
     yield Printed(printer.tail, 0)

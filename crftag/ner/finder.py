@@ -11,11 +11,10 @@ from crftag.base.errors import ModelError, OptionError
 from crftag.containers.spans import Scheme
 from crftag.crf.model import Model
 from crftag.crf.span_confidence import Confidence
-from crftag.formats.rows import rows_of_words
 from crftag.formats.source import CHUNK, Chunk
 from crftag.kernels.arrays import Doubles, Ints, Longs, ranges
 from crftag.ner.documents import Document
-from crftag.ner.passages import Passage, PassageText, make_passages
+from crftag.ner.passages import Passage, PassageText, make_passages, passage_rows, with_lead_ins
 from crftag.ner.tokenizer import split_mode
 from crftag.prediction.pipeline import Pipeline
 from crftag.store.files import load_model
@@ -77,8 +76,9 @@ class Finder:
                 ' or train with `format="conll"` and `features="ner"`'
             )
         self._pipeline = pipeline
-        self.scheme = Scheme(model.labels, model.recipe.default_label)
-        self._confidence = Confidence(self.scheme, model.topology.connected)
+        self.scheme = Scheme(pipeline.labels, model.recipe.default_label)
+        self._inner_scheme = Scheme(model.labels, model.recipe.default_label)  # Its types are in the same order.
+        self._confidence = Confidence(self._inner_scheme, model.topology.connected)
 
     def search(self, passage: Passage, text: PassageText, min_confidence: float = 0.0) -> Found:
         starts, ends, sentence_starts, *_ = passage.sentences
@@ -89,9 +89,9 @@ class Finder:
             (part,), _, (line,) = text.locate(starts[token : token + 1])
             return passage.parts[part].name, int(line)
 
-        found = self._pipeline.predict(rows_of_words(text.cut(starts, ends), sentence_starts, locate))
+        found = self._pipeline.predict(passage_rows(passage, text, locate))
         labels = found.labels
-        spans = self.scheme.spans(labels, sentence_starts)
+        spans = self._inner_scheme.spans(found.inner_labels, sentence_starts)
         confidences = self._confidence(found.lattices, spans, sentence_starts)
         kept = confidences >= min_confidence
         labels[ranges(spans.starts[~kept], (spans.stops - spans.starts)[~kept])] = -1
@@ -104,7 +104,8 @@ class Finder:
         check_search(split, min_confidence)
         chunks = (Chunk(text[at : at + CHUNK]) for at in range(0, len(text), CHUNK))
         entities = []
-        for passage in make_passages([Document("the text", chunks)], split):
+        passages = make_passages([Document("the text", chunks)], split)
+        for passage in with_lead_ins(passages, self._pipeline.model.recipe.lead_in_tokens):
             passage_text = PassageText(passage)
             found = self.search(passage, passage_text, min_confidence)
             _, starts, lines = passage_text.locate(found.starts)

@@ -1,6 +1,7 @@
 """Documents as jobs of even size: a long one is cut between sentences, and short ones are put together."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -8,6 +9,8 @@ import numpy as np
 from crftag.base.errors import InputError
 from crftag.containers.strings import Text
 from crftag.formats.folders import Report
+from crftag.formats.lead_in import lead_in_after
+from crftag.formats.rows import Rows, rows_of_words
 from crftag.formats.source import CHUNK, count_line_ends
 from crftag.kernels.arrays import Longs
 from crftag.kernels.text.scan import CR, LF
@@ -31,6 +34,7 @@ class Passage(NamedTuple):
     sentences: Sentences
     parts: list[DocumentPart]
     n_bytes: int  # Read from files since the last passage.
+    lead_in: Rows | None = None
 
 
 class Located(NamedTuple):
@@ -64,6 +68,25 @@ class PassageText(Text):
         feeds = self.data[controls] == LF
         lone_returns = (self.data[controls] == CR) & (self.data.take(controls + 1, mode="clip") != LF)
         return controls.compress(feeds | lone_returns)
+
+
+def passage_rows(passage: Passage, text: Text, locate: Callable[[int], tuple[str, int]] | None = None) -> Rows:
+    """A passage's tokens, with its documents and its lead-in."""
+    starts, ends, sentence_starts, *_ = passage.sentences
+    rows = rows_of_words(text.cut(starts, ends), sentence_starts, locate)
+    first_tokens = np.searchsorted(starts, [part.start for part in passage.parts if part.offset == 0])
+    return replace(rows, document_lines=first_tokens + 1, lead_in=passage.lead_in)  # Token t has line t + 1.
+
+
+def with_lead_ins(passages: Iterable[Passage], n_tokens: int) -> Iterator[Passage]:
+    """Each passage with the whole sentences of its document among the `n_tokens` before it."""
+    last = None
+    for passage in passages:
+        lead_in = None
+        if n_tokens and last is not None and passage.parts and passage.parts[0].offset:
+            lead_in = lead_in_after(passage_rows(last, Text(last.text)), n_tokens)
+        last = passage._replace(lead_in=lead_in)
+        yield last
 
 
 class _Backlog:

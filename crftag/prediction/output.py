@@ -59,7 +59,8 @@ class BlockTagger:
     def __init__(self, model: Model, style: TagStyle) -> None:
         self._style = style
         self._pipeline = Pipeline(model)
-        self._labels = json_strings(pack(model.labels)) if style.output == "jsonl" else pack(model.labels)
+        labels = pack(self._pipeline.labels)
+        self._labels = json_strings(labels) if style.output == "jsonl" else labels
         self._print = {"labels": self._lines, "conll": self._annotated, "jsonl": self._json_lines}[style.output]
 
     def __call__(self, block: Block) -> Bytes:
@@ -94,7 +95,7 @@ class BlockTagger:
 
     def _other_paths(self, rows: Rows, found: Prediction, gap: str, missing: str) -> Strings:
         """Each token's labels in the paths after the best, each after a gap."""
-        names = pack([*(gap + label for label in self._pipeline.model.labels), missing])
+        names = pack([*(gap + label for label in self._pipeline.labels), missing])
         exists = (found.paths.scores[:, 1:] > -np.inf)[rows.sequences]
         labels = np.where(exists, found.paths.labels[1:].T, -1)  # [token, rank - 1]
         return listed(np.arange(len(rows) + 1) * labels.shape[1], "", take(names, labels.ravel()))

@@ -1,6 +1,6 @@
 """Collect labelled files or lists into a corpus."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from itertools import chain
 
@@ -11,7 +11,8 @@ from crftag.base.errors import InputError
 from crftag.containers.alphabet import Alphabet
 from crftag.containers.corpus import UNKNOWN, Corpus, join_tokens
 from crftag.containers.strings import pack, take, unpack
-from crftag.features.featuriser import Featuriser
+from crftag.context.featurising import Featured, featurise, learning_features
+from crftag.features.featuriser import Featuriser, _side_by_side
 from crftag.features.recipe import Recipe, Seen
 from crftag.formats.layout import LayoutOptions
 from crftag.formats.rows import Rows
@@ -33,8 +34,11 @@ _COPIES = 3  # Of the data that training holds at once: the parts, the corpus an
 class CorpusBuilder:
     """Takes labelled rows a block at a time, and keeps only their numbers."""
 
-    def __init__(self, featuriser: Featuriser) -> None:
+    def __init__(self, featuriser: Featuriser, grow: bool = False) -> None:
         self._featuriser = featuriser
+        self._grow = grow
+        self._context_names = Alphabet()  # They join the features last, so that no number depends on a block's size.
+        self._context: list[Tokens] = []
         self.label_names = Alphabet()
         self._file_numbers: dict[str, int] = {}
         self._tokens: list[Tokens] = []
@@ -53,6 +57,8 @@ class CorpusBuilder:
         n_sequences = len(rows.sequence_starts) - 1
         file_number = self._file_numbers.setdefault(rows.name, len(self._file_numbers))
         self._tokens.append(self._featuriser(rows))
+        if window := self._featuriser.recipe.context_window:
+            self._context.append(learning_features(rows, window, self._n_sequences, self._context_names.add))
         self._labels.append(self.label_names.add(rows.labels))
         self._files.append(np.full(len(rows), file_number, np.int32))
         self._lines.append(rows.line_numbers.copy())  # Not a view, which would keep the block's scratch.
@@ -64,13 +70,23 @@ class CorpusBuilder:
         job = f"the data up to {rows.name}"
         limits.require_memory(_COPIES * self._n_bytes, job, "use less data, or split long sequences")
 
+    def _joined_tokens(self) -> Tokens:
+        if not self._context:
+            return join_tokens(self._tokens)
+        features = self._featuriser.features
+        numbers = (features.add if self._grow else features.find)(self._context_names.strings)
+        for part, context in enumerate(self._context):
+            self._tokens[part] = _side_by_side(self._tokens[part], context._replace(ids=numbers[context.ids]))
+        self._context = []
+        return join_tokens(self._tokens)
+
     def corpus(self, name: str) -> Corpus:
         if not self._tokens:
             raise no_sequences(name)
         weights = np.concatenate(self._weights)
         document_starts = np.unique(np.concatenate([[0], *self._document_starts]))
         return Corpus(
-            tokens=join_tokens(self._tokens),
+            tokens=self._joined_tokens(),
             features=self._featuriser.features,
             labels=np.concatenate(self._labels),
             label_names=tuple(self.label_names.to_list()),
@@ -116,7 +132,7 @@ class CorpusReader:
         first_words = unpack(take(first.words, slice(_FIRST_WORDS)))
         self._adopt_layout(first)
         featuriser = Featuriser(self.recipe, self._features, grow=True)
-        builder = CorpusBuilder(featuriser)
+        builder = CorpusBuilder(featuriser, grow=True)
         widest = 0
         for rows in chain([first], parts):
             builder.add(rows)
@@ -138,13 +154,15 @@ class CorpusReader:
             )
         return corpus
 
-    def read_held_out(self, data: Data) -> Corpus:
-        """Labelled data with only the features that are known already."""
+    def read_held_out(self, data: Data, keep: Callable[[Featured], None] | None = None) -> Corpus:
+        """Labelled data with only the features that are known already. `keep` is given each part with its context."""
         labelled = Labelled(data)
         known = self._known()
         builder = CorpusBuilder(known.featuriser)
         for rows in labelled.rows(self._reader(known), self._workers):
             builder.add(rows)
+            if keep and len(rows):
+                keep(featurise(known.featuriser, rows))
         corpus = builder.corpus(labelled.name)
         check_held_out(corpus, set(self._labels))
         return corpus

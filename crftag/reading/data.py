@@ -15,8 +15,8 @@ from crftag.reading.reader import Labels, Reader
 
 Result = TypeVar("Result")
 
-Data = StrPath | Iterable[StrPath] | tuple[Iterable[Any], Iterable[Any]]
-"""A path, several paths, or a pair of sequences and their labels."""
+Data = StrPath | Iterable[StrPath] | tuple[Iterable[Any], ...]
+"""A path, several paths, or a tuple: sequences, their labels and perhaps their documents."""
 Unlabelled = StrPath | Iterable[StrPath] | Iterable[Iterable[lists.Token]]
 """A path, several paths, or sequences."""
 
@@ -35,22 +35,23 @@ def _items(data: Any) -> list[Any]:
 
 
 class Labelled:
-    """Labelled data: either `paths`, or a pair of sequences and their labels."""
+    """Labelled data: either `paths`, or lists."""
 
     def __init__(self, data: Data) -> None:
         items = _items(data)
         is_paths = all(map(_is_path, items))
-        if not (is_paths or (isinstance(data, tuple) and len(items) == 2)):
+        if not (is_paths or (isinstance(data, tuple) and len(items) in (2, 3))):
             raise InputError("labelled data is a path, a list of paths, or sequences and their labels")
         self.paths: list[StrPath] = items if is_paths else []
-        self._pair = None if is_paths else items
+        self._lists = None if is_paths else items
         self.name = ", ".join(map(display_name, self.paths)) or "the data"
 
     def map(self, function: Callable[[Rows], Result], reader: Reader, workers: Workers) -> Iterator[Result]:
         """`function` of each part's rows, in order and on all the workers."""
-        if self._pair:
-            sequences, labels = self._pair
-            return workers.stream(function, lists.labelled_rows(sequences, labels, reader.layout_of_lists()))
+        if self._lists:
+            sequences, labels, *documents = self._lists
+            parts = lists.labelled_rows(sequences, labels, reader.layout_of_lists(), *documents)
+            return workers.stream(function, parts)
         return workers.stream(lambda block: function(parse(block)), reader.blocks(self.paths, Labels.REQUIRED))
 
     def rows(self, reader: Reader, workers: Workers) -> Iterator[Rows]:

@@ -15,6 +15,7 @@ from crftag.formats.rows import Rows
 from crftag.formats.table import LAST
 from crftag.reading import checks
 from crftag.reading.label_column import Known, discarding_labels, has_labels
+from crftag.reading.lead_ins import with_lead_ins
 
 HEAD = 1 << 15
 """The bytes at the start of a file that settle its layout: hundreds of lines, yet a millisecond's work."""
@@ -58,7 +59,9 @@ class Reader:
         if labels is Labels.REQUIRED and self._options.labelled is False:
             raise OptionError("this needs the labels; leave out `labelled=False`")
         for path in paths:
-            yield from self._file(path, labels, block_size)
+            blocks = self._file(path, labels, block_size)
+            n_tokens = self._recipe.lead_in_tokens
+            yield from with_lead_ins(blocks, n_tokens) if n_tokens else blocks
 
     def layout_of_lists(self) -> Layout:
         """The layout of sequences that a program holds, whose tokens are rows without the label."""

@@ -10,10 +10,13 @@ from crftag.crf.decoder import Decoder
 from crftag.crf.masks import EITHER, choices_in
 from crftag.crf.model import Model
 from crftag.parallel.workers import Workers
+from crftag.prediction.deciding import outer_labels
 
 
 def _coding(model: Model, scheme: Scheme, corpus: Corpus, workers: Workers) -> Coding:
     """The model's coding. Where its transitions allow both IOB1 and IOB2, its own labels for the corpus decide."""
+    if model.recipe.bioes:
+        return "IOB2"
     connected = model.topology.connected
     coding = scheme.coding(connected)
     may_start_inside = connected[-1, scheme.roles == "I"].any()
@@ -38,10 +41,11 @@ def _counterparts(source: Scheme, target: Scheme, coding: Coding) -> dict[str, l
 
 def in_scheme_of(model: Model, corpus: Corpus, partial: bool, workers: Workers) -> Corpus:
     """The corpus with the same entities, labelled as the model labels them. With `partial`, fields may be choices."""
-    choices = [choices_in(field, model.labels) if partial else [field] for field in corpus.label_names]
+    model_labels = outer_labels(model).names
+    choices = [choices_in(field, model_labels) if partial else [field] for field in corpus.label_names]
     labels = list(dict.fromkeys(label for choice in choices for label in choice))
     source = Scheme(labels, model.recipe.default_label)
-    target = Scheme(model.labels, model.recipe.default_label)
+    target = Scheme(model_labels, model.recipe.default_label)
     if not (target.has_roles or (source.has_roles and set(source.types) & set(target.types))):
         return corpus  # The model's labels are not entities. They may be parts of speech.
     coding = _coding(model, target, corpus, workers)

@@ -7,13 +7,17 @@ from typing import Any
 from crftag.base.errors import OptionError
 from crftag.containers.alphabet import Alphabet
 from crftag.containers.corpus import Corpus
+from crftag.context.featurising import Featured
+from crftag.context.settings import with_context
 from crftag.crf.model import Model
 from crftag.features.recipe import Recipe
 from crftag.formats.layout import LAYOUT_SETTINGS, LayoutOptions
 from crftag.parallel.workers import Workers
+from crftag.prediction.deciding import outer_labels
 from crftag.reading.collect import CorpusReader
 from crftag.reading.data import Data, Unlabelled
 from crftag.reading.settings import FEATURE_SETTINGS, make_recipe
+from crftag.training.bioes import as_bioes, as_bioes_of, check_bioes
 from crftag.training.fit import Hooks, fit
 from crftag.training.options import Options
 from crftag.training.progress import Listener, Progress
@@ -21,20 +25,28 @@ from crftag.training.relabel import in_scheme_of
 
 
 class Training:
-    """Checked settings, which read data and fit models to it. `settings` are those of `Options` and `make_recipe`."""
+    """Checked settings, which read data and fit models to it.
+
+    `settings` are those of `Options` and `make_recipe`, and `context` and `bioes`.
+    """
 
     def __init__(self, workers: Workers, init: Model | None = None, encoding: str = "utf-8", **settings: Any) -> None:
         layout = LayoutOptions(**{name: settings.pop(name, None) for name in LAYOUT_SETTINGS})
         features = {name: settings.pop(name, None) for name in FEATURE_SETTINGS}
+        context = settings.pop("context", None)
+        self._bioes = settings.pop("bioes", None)
         self._workers = workers
         self._init = init
         self.options = Options.of(**settings)
+        check_bioes(self._bioes, self.options, init)
         if init is None:
             recipe = make_recipe(layout, default_label=self.options.default_label, encoding=encoding, **features)
+            recipe = with_context(recipe, context)
             self.reader = CorpusReader(self._for_algorithm(recipe), Alphabet(), layout, encoding, workers)
         else:
-            self._check_continuing(init, features)
-            self.reader = CorpusReader(init.recipe, init.features.copy(), layout, encoding, workers, init.labels)
+            self._check_continuing(init, features | {"context": context, "bioes": self._bioes})
+            labels = outer_labels(init).names
+            self.reader = CorpusReader(init.recipe, init.features.copy(), layout, encoding, workers, labels)
 
     def _for_algorithm(self, recipe: Recipe) -> Recipe:
         if self.options.trainer.documents:
@@ -62,7 +74,16 @@ class Training:
         """The training data. Its features are added to those of the model to be."""
         if unlabelled is not None:
             self.options.require("unlabelled")
-        return self._relabelled(self.reader.read_training(data, unlabelled), self.options.partial)
+        corpus = self._relabelled(self.reader.read_training(data, unlabelled), self.options.partial)
+        return self._in_inner_labels(corpus)
+
+    def _in_inner_labels(self, corpus: Corpus) -> Corpus:
+        """The corpus in BIOES if the model is to have that inside, which the recipe then says."""
+        if self._init is not None:
+            return as_bioes_of(self._init, corpus, self.options) if self._init.recipe.bioes else corpus
+        inner = as_bioes(corpus, self.reader.recipe, self.options, self._bioes)
+        self.reader.recipe = replace(self.reader.recipe, bioes=inner is not None)
+        return corpus if inner is None else inner
 
     def _relabelled(self, corpus: Corpus, partial: bool) -> Corpus:
         return corpus if self._init is None else in_scheme_of(self._init, corpus, partial, self._workers)
@@ -76,11 +97,12 @@ class Training:
         options = replace(self.options, **changes)
         judge = None
         if dev is not None:
-            from crftag.training.heldout import held_out_score
+            from crftag.training.dev import dev_score
 
             options.require("dev")
             if isinstance(dev, (str, list, tuple)) and not dev:
                 raise OptionError("`dev` is empty; give labelled data, or leave it out")
-            held_out = self._relabelled(self.reader.read_held_out(dev), partial=False)
-            judge = functools.partial(held_out_score, held_out, self._workers)
+            parts: list[Featured] = []
+            held_out = self._relabelled(self.reader.read_held_out(dev, parts.append), partial=False)
+            judge = functools.partial(dev_score, held_out, parts, self._workers)
         return fit(corpus, self.reader.recipe, options, self._workers, self._init, Hooks(progress, judge))

@@ -1,0 +1,64 @@
+"""The features of rows in their document, and the links along which votes pass."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from crftag.containers.corpus import NO_VALUES, sequence_range
+from crftag.context.features import mention_features
+from crftag.context.mentions import Mentions, has_context
+from crftag.features.featuriser import Featuriser, _side_by_side
+from crftag.formats.lead_in import from_sequence, with_lead_in
+from crftag.formats.rows import Rows
+from crftag.kernels.arrays import Ints
+from crftag.kernels.crf.scores import Tokens
+from crftag.kernels.text.interning import Strings
+from crftag.kernels.text.mentions import Links
+
+# Of every few training sequences, only some keep their context. A model that always had it would lean on it, and do
+# worse on sentences by themselves.
+_DROPOUT_PERIOD = 2
+_KEPT_IN_PERIOD = 1
+
+
+class Featured(NamedTuple):
+    """All that a model needs to label some rows."""
+
+    tokens: Tokens
+    links: Links | None = None  # `later` counts from the first of `tokens`, and `earlier` from the first of `voters`.
+    voters: Tokens | None = None  # The sequences just before, if there are links into them.
+
+
+def learning_features(rows: Rows, window: int, n_before: int, number: Callable[[Strings], Ints]) -> Tokens:
+    """Only the features that training rows get from their context. The corpus has `n_before` earlier sequences."""
+    if not has_context(rows):
+        return Tokens(np.zeros(0, np.int32), NO_VALUES, np.zeros(len(rows) + 1, np.int64), rows.sequence_starts)
+    whole = with_lead_in(rows)
+    n_leading = len(whole.sequence_starts) - len(rows.sequence_starts)
+    in_context = (n_before + rows.sequences) % _DROPOUT_PERIOD < _KEPT_IN_PERIOD
+    return mention_features(Mentions(whole, window), n_leading, number, in_context)
+
+
+def featurise(featuriser: Featuriser, rows: Rows) -> Featured:
+    """The rows with the features that a model knows."""
+    window = featuriser.recipe.context_window
+    if not (window and has_context(rows)):
+        return Featured(featuriser(rows))
+    whole = with_lead_in(rows)
+    mentions = Mentions(whole, window)
+    first_token = len(whole) - len(rows)
+    later, earlier = (tokens[mentions.names.later >= first_token] for tokens in mentions.names)
+    first_voter = int(np.searchsorted(whole.sequence_starts, earlier.min(initial=first_token), "right")) - 1
+    tokens = _side_by_side(
+        featuriser(from_sequence(whole, first_voter)), mention_features(mentions, first_voter, featuriser.features.find)
+    )
+    if not len(later):
+        links = None
+    else:
+        links = Links(later - np.int32(first_token), earlier - np.int32(whole.sequence_starts[first_voter]))
+    n_sequences = len(tokens.sequence_starts) - 1
+    n_voters = n_sequences - (len(rows.sequence_starts) - 1)
+    if not n_voters:
+        return Featured(tokens, links)
+    return Featured(sequence_range(tokens, n_voters, n_sequences), links, sequence_range(tokens, 0, n_voters))
