@@ -15,6 +15,7 @@ LAYERS = [
     "optimise",
     "java",
     "formats",
+    "vectors",
     "features",
     "context",
     "markov",

@@ -1,0 +1,1 @@
+"""Words to vectors: from the bundled table of word pieces, or from a user's file."""
