@@ -9,8 +9,9 @@ import numpy as np
 
 from crftag.base.errors import InputError
 from crftag.containers.alphabet import Alphabet
-from crftag.kernels.arrays import Floats, Ints, Longs, offsets_of, ranges
-from crftag.kernels.crf.scores import Tokens
+from crftag.containers.words import have_same_rules, join_words, words_of_runs
+from crftag.kernels.arrays import Flags, Floats, Ints, Longs, offsets_of, ranges
+from crftag.kernels.crf.scores import Tokens, list_all
 from crftag.kernels.text.scan import drop_repeats
 
 NO_VALUES: Floats = np.zeros(0, np.float32)
@@ -27,16 +28,58 @@ def without_repeats(tokens: Tokens) -> Tokens:
     seen = np.zeros(max(1024, 4 << widest.bit_length()), np.int64)  # A hash table, at most a quarter full.
     drop_repeats(tokens.ids, tokens.values, tokens.token_starts, seen, kept_starts)
     count = kept_starts[-1]
-    return Tokens(tokens.ids[:count], tokens.values[:count], kept_starts, tokens.sequence_starts)
+    return tokens._replace(ids=tokens.ids[:count], values=tokens.values[:count], token_starts=kept_starts)
+
+
+def flattened(tokens: Tokens) -> Tokens:
+    """The tokens with the features of their words made their own, after the others. The words stay, for vectors."""
+    words = tokens.words
+    if not len(words.kinds):
+        return tokens
+    room = len(tokens.ids) + len(words.places) * len(words.kinds)
+    values = np.ones(room, np.float32) if len(tokens.values) else NO_VALUES
+    out = Tokens(np.empty(room, np.int32), values, np.empty_like(tokens.token_starts), tokens.sequence_starts)
+    list_all(tokens, out)
+    count = out.token_starts[-1]
+    bare = words._replace(features=words.features[:, :0].copy(), kinds=words.kinds[:0], steps=words.steps[:0])
+    return out._replace(ids=out.ids[:count], values=out.values[:count], words=bare)
+
+
+def with_only(tokens: Tokens, kept: Flags) -> Tokens:
+    """The tokens with every feature made unknown that is not `kept`."""
+
+    def known(ids: Ints) -> Ints:
+        return np.where(kept[ids], ids, np.int32(-1))
+
+    return tokens._replace(ids=known(tokens.ids), words=tokens.words._replace(features=known(tokens.words.features)))
+
+
+def side_by_side(left: Tokens, right: Tokens) -> Tokens:
+    """Each token with the features that it has in both. At most one of them has words."""
+    places = left.token_starts[1:].repeat(np.diff(right.token_starts))
+    values = NO_VALUES
+    if len(left.values) or len(right.values):
+        values = np.insert(_values(left), places, _values(right))
+    ids = np.insert(left.ids, places, right.ids)
+    words = left.words if len(left.words.places) else right.words
+    return Tokens(ids, values, left.token_starts + right.token_starts, left.sequence_starts, words)
+
+
+def _values(tokens: Tokens) -> Floats:
+    return tokens.values if len(tokens.values) else np.ones(len(tokens.ids), np.float32)
 
 
 def sequence_range(tokens: Tokens, first: int, stop: int) -> Tokens:
-    """Sequences `first` to `stop`, sharing their features with `tokens`."""
+    """Sequences `first` to `stop`, sharing their own features with `tokens`."""
     sequence_starts = tokens.sequence_starts[first : stop + 1]
     token_starts = tokens.token_starts[sequence_starts[0] : sequence_starts[-1] + 1]
     used = slice(token_starts[0], token_starts[-1])
     return Tokens(
-        tokens.ids[used], tokens.values[used], token_starts - token_starts[0], sequence_starts - sequence_starts[0]
+        tokens.ids[used],
+        tokens.values[used],
+        token_starts - token_starts[0],
+        sequence_starts - sequence_starts[0],
+        words_of_runs(tokens.words, sequence_starts[:-1], np.diff(sequence_starts)),
     )
 
 
@@ -56,14 +99,17 @@ def join_tokens(parts: Sequence[Tokens]) -> Tokens:
     def offsets(runs: list[Longs]) -> Longs:
         return offsets_of(np.concatenate([np.diff(run) for run in runs]))
 
+    if not all(have_same_rules(part.words, parts[0].words) for part in parts):  # Their files differ in layout.
+        parts = [flattened(part) for part in parts]
     values = NO_VALUES
     if any(len(part.values) for part in parts):
-        values = np.concatenate([p.values if len(p.values) else np.ones(len(p.ids), np.float32) for p in parts])
+        values = np.concatenate([_values(part) for part in parts])
     return Tokens(
         np.concatenate([part.ids for part in parts]),
         values,
         offsets([part.token_starts for part in parts]),
         offsets([part.sequence_starts for part in parts]),
+        join_words([part.words for part in parts]),
     )
 
 
@@ -90,12 +136,15 @@ class Corpus:
 
     def select(self, sequences: Any) -> "Corpus":
         """The sequences that a NumPy index selects, in its order. Features and labels keep their numbers."""
-        ids, values, token_starts, sequence_starts = self.tokens
+        ids, values, token_starts, sequence_starts, words = self.tokens
         lengths = np.diff(sequence_starts)[sequences]
-        kept = ranges(sequence_starts[:-1][sequences], lengths)
+        firsts = sequence_starts[:-1][sequences]
+        kept = ranges(firsts, lengths)
         sizes = np.diff(token_starts)[kept]
         used = ranges(token_starts[kept], sizes)
-        tokens = Tokens(ids[used], values[used] if len(values) else values, offsets_of(sizes), offsets_of(lengths))
+        values = values[used] if len(values) else values
+        words = words_of_runs(words, firsts, lengths)
+        tokens = Tokens(ids[used], values, offsets_of(sizes), offsets_of(lengths), words)
         weights = None if self.sequence_weights is None else self.sequence_weights[sequences]
         return replace(
             self,

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crftag.containers.corpus import NO_VALUES, sequence_range
+from crftag.containers.corpus import NO_VALUES, sequence_range, side_by_side
 from crftag.context.features import mention_features
 from crftag.context.mentions import Mentions, has_context
-from crftag.features.featuriser import Featuriser, _side_by_side
+from crftag.features.featuriser import Featuriser
 from crftag.formats.lead_in import from_sequence, with_lead_in
 from crftag.formats.rows import Rows
 from crftag.kernels.arrays import Ints
@@ -50,7 +50,7 @@ def featurise(featuriser: Featuriser, rows: Rows) -> Featured:
     first_token = len(whole) - len(rows)
     later, earlier = (tokens[mentions.names.later >= first_token] for tokens in mentions.names)
     first_voter = int(np.searchsorted(whole.sequence_starts, earlier.min(initial=first_token), "right")) - 1
-    tokens = _side_by_side(
+    tokens = side_by_side(
         featuriser(from_sequence(whole, first_voter)), mention_features(mentions, first_voter, featuriser.features.find)
     )
     if not len(later):

@@ -11,6 +11,7 @@ from crftag.crf.masks import no_masks
 from crftag.crf.model import Model
 from crftag.crf.transition_layout import TransitionLayout, make_scratch
 from crftag.crf.weight_layout import make_design, place_all
+from crftag.crf.word_scores import WordFeatures, WordScorer, for_width
 from crftag.features.conjunctions import conjoin
 from crftag.kernels.arrays import Doubles, Floats, Ints, Longs
 from crftag.kernels.crf import decode
@@ -18,6 +19,7 @@ from crftag.kernels.crf.chain import Masks
 from crftag.kernels.crf.scores import Tokens
 from crftag.kernels.crf.sums_in_logs import LIKELY
 from crftag.kernels.crf.viterbi import PathScratch
+from crftag.kernels.crf.words import NO_ROWS
 from crftag.parallel.workers import Workers
 
 Answer = TypeVar("Answer")
@@ -66,12 +68,26 @@ class Decoder:
         return workers.map(lambda part: question(self.lattices(part)), small_parts(tokens))
 
 
+def _with_known_words(tokens: Tokens, n_features: int) -> Tokens:
+    """The tokens, less the features of their words that were numbered after a model's."""
+    features = tokens.words.features
+    if not features.size or features.max() < n_features:
+        return tokens
+    return tokens._replace(words=tokens.words._replace(features=np.where(features < n_features, features, -1)))
+
+
 class Lattices:
     """Questions about some sequences, for one thread. With `masks`, only the paths that obey them exist."""
 
     def __init__(self, decoder: Decoder, tokens: Tokens) -> None:
         self._decoder = decoder
-        self._design = make_design(decoder.layout, conjoin(tokens, decoder.model.conjunctions))
+        layout = decoder.layout
+        tokens = _with_known_words(tokens, len(decoder.model.starts) - 1)
+        tokens = for_width(conjoin(tokens, decoder.model.conjunctions), layout.width)
+        self._design = make_design(layout, tokens)
+        self._words = NO_ROWS
+        if len(tokens.words.kinds):
+            self._words = WordScorer(WordFeatures(tokens.words, layout.width), layout).score(decoder.weights)
         self._starts = tokens.sequence_starts
         self._n_sequences = len(self._starts) - 1
         self._n_tokens = len(tokens.token_starts) - 1
@@ -80,7 +96,8 @@ class Lattices:
     def _batch(self, masks: Masks | None, sums: bool = True) -> decode.Batch:
         decoder = self._decoder
         work = make_scratch(decoder.chain, self._longest, sums)
-        return decode.Batch(decoder.chain, work, self._design, decoder.weights, masks or decoder.free, self._starts)
+        masks = masks or decoder.free
+        return decode.Batch(decoder.chain, work, self._design, decoder.weights, masks, self._starts, self._words)
 
     def best(self, n: int = 1, masks: Masks | None = None, mallet_ranking: bool = False) -> Paths:
         """The `n` best distinct paths of each sequence, exactly, or as Mallet's decoder ranks them."""

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from crftag.base.terminal import WIDTH, clipped, table
-from crftag.containers.corpus import sequence_range
+from crftag.containers.corpus import flattened, sequence_range
 from crftag.containers.strings import take, unpack
 from crftag.crf.decoder import Decoder
 from crftag.crf.masks import make_masks
@@ -112,7 +112,7 @@ class Explainer:
         self._rows = rows
         self._words = rows.words
         self._tokens = tokens
-        self._conjoined = conjoin(tokens, decoder.model.conjunctions)
+        self._conjoined = conjoin(flattened(tokens), decoder.model.conjunctions)
         self.labels = labels
         could_start = self._model.topology.connected[-1][self.labels]
         self._nearest_start = np.maximum.accumulate(np.where(could_start, np.arange(len(rows)), 0))
@@ -200,7 +200,7 @@ class Explainer:
     def _feature_scores(self, token: int, sets: Ints) -> Iterator[tuple[int, float, float]]:
         """Each known feature of a token, and what it adds under each of two rows of weight sets."""
         model = self._model
-        ids, values, token_starts, _ = self._conjoined
+        ids, values, token_starts, *_ = self._conjoined
         uses = np.arange(token_starts[token], token_starts[token + 1])
         uses = uses[ids[uses] >= 0]
         features, feature_of_use = np.unique(ids[uses], return_inverse=True)

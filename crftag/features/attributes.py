@@ -7,6 +7,7 @@ import numpy as np
 
 from crftag.containers.alphabet import Alphabet
 from crftag.containers.strings import pack, take
+from crftag.containers.words import renumbered
 from crftag.features.lexicons import Lexicon
 from crftag.features.templates import Attribute
 from crftag.features.vocabulary import Vocabulary
@@ -35,16 +36,6 @@ class Values(NamedTuple):
     items: Ints  # [token]
 
 
-def _renumbered(numbers: Ints) -> tuple[Ints, Ints]:
-    """The distinct numbers, and the place of each number among them. Unlike `np.unique`, it does not sort."""
-    present = np.zeros(numbers.max() + 1, bool)
-    present[numbers] = True
-    distinct = np.flatnonzero(present).astype(np.int32)
-    places = np.empty(len(present), np.int32)
-    places[distinct] = np.arange(len(distinct))
-    return distinct, places.take(numbers)
-
-
 def _of_words(attribute: Attribute, vocabulary: Vocabulary) -> Values:
     command = attribute.command
     if command in "xX":
@@ -65,22 +56,22 @@ def _of_words(attribute: Attribute, vocabulary: Vocabulary) -> Values:
 
 
 def values_of(
-    attributes: Iterable[Attribute], layers: Sequence[Layer], column: Callable[[int], Strings], sequence_starts: Longs
+    attributes: Iterable[Attribute],
+    layers: Sequence[Layer],
+    column: Callable[[int], Vocabulary],
+    sequence_starts: Longs,
 ) -> Iterator[Values]:
     """The values of each attribute for the tokens whose k-th column is `column(k)`."""
-    vocabularies: dict[int, Vocabulary] = {}
     marked: dict[tuple[Lexicon, int], tuple[Ints, Ints]] = {}  # By column: the distinct marks, and each token's.
     for attribute in attributes:
-        if attribute.column not in vocabularies:
-            vocabularies[attribute.column] = Vocabulary(column(attribute.column))
-        vocabulary = vocabularies[attribute.column]
+        vocabulary = column(attribute.column)
         if attribute.command != "l":
             yield _of_words(attribute, vocabulary)
             continue
         lexicon, layer = layers[attribute.layer]
         if (lexicon, attribute.column) not in marked:
-            marked[lexicon, attribute.column] = _renumbered(lexicon.find(vocabulary, sequence_starts))
+            marked[lexicon, attribute.column] = renumbered(lexicon.find(vocabulary, sequence_starts))
         marks, items = marked[lexicon, attribute.column]
         texts, numbers = lexicon.values(marks, layer)
-        used, numbers = _renumbered(numbers)
+        used, numbers = renumbered(numbers)
         yield Values(take(texts, used), numbers, items)

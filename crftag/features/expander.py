@@ -1,6 +1,7 @@
 """Apply a template's rules to the columns of a block. `kernels.text.expand` describes the grid and its tracks."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -13,9 +14,11 @@ from crftag.containers.corpus import NO_VALUES, without_repeats
 from crftag.containers.strings import pack, take
 from crftag.features.attributes import Layer, values_of
 from crftag.features.lexicons import Lexicon
-from crftag.features.templates import Macro, Rule
+from crftag.features.templates import Attribute, Macro, Rule
+from crftag.features.vocabulary import Vocabulary
 from crftag.kernels.arrays import Ints, Longs, UInts, offsets_of
 from crftag.kernels.crf.scores import Tokens
+from crftag.kernels.crf.words import NO_WORDS, Words
 from crftag.kernels.text import expand
 from crftag.kernels.text.expand import OUTSIDE, RuleTable
 from crftag.kernels.text.interning import PADDING, Strings
@@ -33,6 +36,13 @@ class _Read(NamedTuple):
 
     track: int
     step: int
+
+
+class _Grid(NamedTuple):
+    """A block, ready for its rules."""
+
+    table: RuleTable
+    item_values: dict[Attribute, UInts]  # [item]: the number of each one's value. The places outside come first.
 
 
 def _named_layers(lexicons: Mapping[str, Lexicon]) -> dict[str, Layer]:
@@ -71,19 +81,37 @@ def _same_results_as(rules: Sequence[Rule]) -> Longs:
     return _longs([first_with.setdefault(key, r) for r, key in enumerate(keys)])
 
 
+def _may_collide(one: Rule, other: Rule) -> bool:
+    """Whether two rules may spell the same feature, for which one's first literal must begin the other's."""
+    return one.literals[0].startswith(other.literals[0]) or other.literals[0].startswith(one.literals[0])
+
+
 def _may_repeat_from(rules: Sequence[Rule]) -> Longs:
-    """For each rule, the first whose features may be spelled as its own: one's first literal must begin the other's."""
-    heads = [rule.literals[0] for rule in rules]
-
-    def first_like(head: str) -> int:
-        return next(r for r, other in enumerate(heads) if head.startswith(other) or other.startswith(head))
-
-    return _longs([first_like(head) for head in heads])
+    """For each rule, the first whose features may be spelled as its own."""
+    return _longs([next(r for r, other in enumerate(rules) if _may_collide(rule, other)) for rule in rules])
 
 
 def _is_near(macro: Macro) -> bool:
     """Whether the macro is a fixed step along its attribute's track."""
     return not macro.absolute and abs(macro.row) <= _REACH
+
+
+def _word_kinds(rules: Sequence[Rule], token_column: int) -> list[list[int]]:
+    """The word rules, by kind, as `kernels.crf.words` has them. A kind that another rule may collide with is left."""
+    kinds: dict[int, list[int]] = {}
+    for r, first in enumerate(_same_results_as(rules).tolist()):
+        kinds.setdefault(first, []).append(r)
+
+    def reads_a_word(rule: Rule) -> bool:
+        return len(rule.macros) == 1 and _is_near(rule.macros[0]) and rule.columns == {token_column}
+
+    return [
+        kind
+        for first, kind in kinds.items()
+        if all(reads_a_word(rules[r]) for r in kind)
+        and not rules[first].uses_lexicon  # A phrase makes a word's class depend on its neighbours.
+        and not any(_may_collide(rules[first], rules[other]) for other in kinds if other != first)
+    ]
 
 
 def _far_values(macro: Macro, track: UInts, places: UInts, sequence_starts: Longs) -> UInts:
@@ -149,16 +177,23 @@ def _result_names(table: RuleTable) -> Strings:
 
 def _add_by_first_use(table: RuleTable, names: Strings, features: Alphabet) -> Ints:
     """Add the results that tokens have to `features`, in the order of the expanded file. Returns each one's feature."""
-    numbers, order = np.empty((2, len(names.starts) + 1), np.int32)
+    numbers = np.full(len(names.starts), -1, np.int32)
+    order = np.empty(len(names.starts) + 1, np.int32)
     n_used = expand.order_results(table, np.zeros(len(order), np.uint8), order)
     numbers[order[:n_used]] = features.add(take(names, order[:n_used]))
     return numbers
 
 
 class Expander:
-    """Makes the features of some rules. It keeps nothing between blocks, so threads may share it."""
+    """Makes the features of some rules. It keeps nothing between blocks, so threads may share it.
 
-    def __init__(self, rules: Sequence[Rule], lexicons: Mapping[str, Lexicon]) -> None:
+    With a `token_column`, the rules that read one of its words are applied to each distinct word and not to each token.
+    With a `reach` too, tokens have words whatever the rules, and can see at least that many on either side.
+    """
+
+    def __init__(
+        self, rules: Sequence[Rule], lexicons: Mapping[str, Lexicon], token_column: int | None = None, reach: int = 0
+    ) -> None:
         layers = _named_layers(lexicons)
         rules = list(_for_each_layer(rules, list(layers)))
         macros = [macro for rule in rules for macro in rule.macros]
@@ -167,8 +202,18 @@ class Expander:
         self._macro_starts = offsets_of(_longs([len(rule.macros) for rule in rules]))
         self._fixed_texts = pack(_OUTSIDE_NAMES + [literal for rule in rules for literal in rule.literals])
         self._same_results_as = _same_results_as(rules)
-        self._may_repeat_from = _may_repeat_from(rules)
-        self._may_repeat = bool((self._may_repeat_from < np.arange(len(rules))).any())
+
+        kinds = [] if token_column is None else _word_kinds(rules, token_column)
+        self._word_column = token_column if kinds or reach else None
+        self._kinds = _longs([k for k, kind in enumerate(kinds) for _ in kind])
+        self._steps = _longs([rules[r].macros[0].row for kind in kinds for r in kind])
+        self._kind_attributes = {kind[0]: rules[kind[0]].macros[0].attribute for kind in kinds}  # By its first rule.
+        own = sorted(set(range(len(rules))).difference(*kinds))  # The rules that are applied to each token.
+        self._own_rules = _longs(own)
+        self.n_own_rules = len(own)
+        self._own_attributes = {macro.attribute for r in own for macro in rules[r].macros}
+        self._may_repeat_from = _may_repeat_from([rules[r] for r in own])
+        self._may_repeat = bool((self._may_repeat_from < np.arange(len(own))).any())
 
         attributes = dict.fromkeys(macro.attribute for macro in macros)
         far_macros = dict.fromkeys(macro for macro in macros if not _is_near(macro))
@@ -185,33 +230,37 @@ class Expander:
                 self._n_tracks += 1
         self._read_tracks = _longs([read.track for read in reads])
         self._read_steps = _longs([read.step for read in reads])
-        self._margin = int(np.abs(self._read_steps).max(initial=0))
+        self._margin = int(np.abs(self._read_steps).max(initial=reach))
 
     def _read_of(self, macro: Macro) -> _Read:
         if _is_near(macro):
             return _Read(self._attribute_tracks[macro.attribute], macro.row)
         return _Read(self._far_tracks[macro], 0)
 
-    def _rule_table(self, column: Callable[[int], Strings], sequence_starts: Longs) -> RuleTable:
-        """The table of a block, with the tracks of the attributes and of the far macros filled in."""
+    def _grid(self, column: Callable[[int], Vocabulary], sequence_starts: Longs, every_track: bool) -> _Grid:
+        """The tracks of the far macros and the attributes. Those that only word rules read need `every_track`."""
         places, item_track = _places(sequence_starts, self._margin)
         grid = np.empty((self._n_tracks, len(item_track)), np.uint32)
         texts = [self._fixed_texts]
+        item_values = {}
         items = None
-        for track, values in zip(grid, values_of(self._attribute_tracks, self._layers, column, sequence_starts)):
-            if values.items is not items:
-                items = values.items
-                item_track[places] = items + OUTSIDE
+        found = values_of(self._attribute_tracks, self._layers, column, sequence_starts)
+        for attribute, track, values in zip(self._attribute_tracks, grid, found):
             numbers = np.concatenate([np.arange(OUTSIDE), values.numbers + OUTSIDE], dtype=np.uint32, casting="unsafe")
-            numbers.take(item_track, out=track, mode="clip")  # The default mode would copy `out`.
+            item_values[attribute] = numbers
             texts.append(values.texts)
+            if every_track or attribute in self._own_attributes:
+                if values.items is not items:
+                    items = values.items
+                    item_track[places] = items + OUTSIDE
+                numbers.take(item_track, out=track, mode="clip")  # The default mode would copy `out`.
         for macro, far_track in self._far_tracks.items():
             own_track = grid[self._attribute_tracks[macro.attribute]]
             grid[far_track, places] = _far_values(macro, own_track, places, sequence_starts)
         first_texts = offsets_of(_longs([len(strings.starts) for strings in texts]))[1:]  # By attribute.
         offsets = self._read_tracks * len(item_track) + self._read_steps
         n_macros = len(self._macro_attributes)
-        return RuleTable(
+        table = RuleTable(
             grid=grid.ravel(),
             places=places,
             texts=_concatenated(texts),
@@ -221,10 +270,21 @@ class Expander:
             macro_starts=self._macro_starts,
             rule_offsets=offsets[n_macros:],
             same_results_as=self._same_results_as,
-            may_repeat_from=self._may_repeat_from,
             result_starts=np.empty(self._n_rules, np.int64),
             result_ends=np.empty(self._n_rules, np.int64),
         )
+        return _Grid(table, item_values)
+
+    def _words(self, vocabulary: Vocabulary, sequence_starts: Longs, grid: _Grid | None, numbers: Ints) -> Words:
+        """The block's words, given the feature of each of the grid's results."""
+        places, track = _places(sequence_starts, self._margin)
+        track[places] = vocabulary.numbers + OUTSIDE
+        features = np.empty((OUTSIDE + len(vocabulary.distinct.starts), len(self._kind_attributes)), np.int32)
+        if grid is not None:
+            for kind, (rule, attribute) in enumerate(self._kind_attributes.items()):
+                features[:, kind] = numbers[grid.table.result_starts[rule] :].take(grid.item_values[attribute])
+        texts = vocabulary.distinct
+        return Words(places, track.astype(np.int32), self._margin, texts, features, self._kinds, self._steps)
 
     def _require_room(self, sequence_starts: Longs) -> None:
         n_tokens = int(sequence_starts[-1])
@@ -241,13 +301,20 @@ class Expander:
         """The tokens whose k-th column is `column(k)`. With `grow`, new features are added to `features`."""
         self._require_room(sequence_starts)
         n_tokens = int(sequence_starts[-1])
-        ids = np.empty((n_tokens, self._n_rules), np.int32)
-        if n_tokens:
-            table = self._rule_table(column, sequence_starts)
-            names = _result_names(table)
-            numbers = _add_by_first_use(table, names, features) if grow else features.find(names)
-            expand.collect(table, numbers, ids)
-        token_starts = np.arange(n_tokens + 1) * self._n_rules
+        vocabulary = cache(lambda number: Vocabulary(column(number)))
+        ids = np.empty((n_tokens, len(self._own_rules)), np.int32)
+        grid = None
+        numbers = np.zeros(0, np.int32)  # [result]: its feature.
+        if n_tokens and self._n_rules:
+            grid = self._grid(vocabulary, sequence_starts, every_track=grow)
+            names = _result_names(grid.table)
+            numbers = _add_by_first_use(grid.table, names, features) if grow else features.find(names)
+            expand.collect(grid.table, self._own_rules, self._may_repeat_from, numbers, ids)
+        words = NO_WORDS
+        if n_tokens and self._word_column is not None:
+            words = self._words(vocabulary(self._word_column), sequence_starts, grid, numbers)
+        token_starts = np.arange(n_tokens + 1) * len(self._own_rules)
+        tokens = Tokens(ids.ravel(), NO_VALUES, token_starts, sequence_starts, words)
         if grow and self._may_repeat:  # Training data is kept, so it is worth squeezing out the repeats.
-            return without_repeats(Tokens(ids.ravel(), NO_VALUES, token_starts, sequence_starts))
-        return Tokens(ids.ravel(), NO_VALUES, token_starts, sequence_starts)
+            return without_repeats(tokens)
+        return tokens

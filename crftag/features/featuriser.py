@@ -8,7 +8,7 @@ import numpy as np
 
 from crftag.base.errors import InputError
 from crftag.containers.alphabet import Alphabet
-from crftag.containers.corpus import NO_VALUES, without_repeats
+from crftag.containers.corpus import NO_VALUES, side_by_side, without_repeats
 from crftag.containers.printing import text_of
 from crftag.containers.strings import pack, take, unpack
 from crftag.features.recipe import Recipe
@@ -31,9 +31,13 @@ class _Prepared(NamedTuple):
 
 
 class Featuriser:
-    """Applies a recipe to rows of any layout. Threads may share it, unless it may `grow`: add to `features`."""
+    """Applies a recipe to rows of any layout. Threads may share it, unless it may `grow`: add to `features`.
 
-    def __init__(self, recipe: Recipe, features: Alphabet, grow: bool = False) -> None:
+    Unless `by_word`, the tokens have no words: every feature is their own, in the order of the rules.
+    """
+
+    def __init__(self, recipe: Recipe, features: Alphabet, grow: bool = False, by_word: bool = True) -> None:
+        self._by_word = by_word
         self.recipe = recipe
         self.features = features
         self._grow = grow
@@ -47,13 +51,14 @@ class Featuriser:
         if expander is None:
             return self._of_fields(rows, recipe)
         made = expander(partial(_column, rows), rows.sequence_starts, self.features, self._grow)
-        return _side_by_side(self._of_fields(rows, recipe), made) if recipe.fields_are_features else made
+        return side_by_side(self._of_fields(rows, recipe), made) if recipe.fields_are_features else made
 
     def count_features(self, rows: Rows) -> int:
-        """About how many features the rows would have if all were known."""
-        recipe = self._prepared(rows).recipe
+        """About how many features of their own the tokens would have if all were known."""
+        recipe, expander = self._prepared(rows)
+        n_rules = expander.n_own_rules if expander else 0
         n_fields = len(rows) if recipe.first_field_only else len(rows.fields.starts)
-        return len(rows) * len(recipe.rules) + (n_fields if recipe.fields_are_features else 0)
+        return len(rows) * n_rules + (n_fields if recipe.fields_are_features else 0)
 
     def _prepared(self, rows: Rows) -> _Prepared:
         layout = rows.layout.stored()
@@ -63,7 +68,7 @@ class Featuriser:
             except InputError as error:
                 error.file = rows.name
                 raise
-            self._by_layout[layout] = _Prepared(recipe, _expander_of(recipe))
+            self._by_layout[layout] = _Prepared(recipe, _expander_of(recipe, self._by_word))
         return self._by_layout[layout]
 
     def _of_fields(self, rows: Rows, recipe: Recipe) -> Tokens:
@@ -92,12 +97,12 @@ def _composed(strings: Strings) -> Strings:
     return pack([unicodedata.normalize("NFC", text) for text in unpack(strings)])
 
 
-def _expander_of(recipe: Recipe) -> "Expander | None":
+def _expander_of(recipe: Recipe, by_word: bool) -> "Expander | None":
     if not recipe.rules:
         return None
     from crftag.features.expander import Expander  # Here, since most runs have no template to pay for.
 
-    return Expander(recipe.rules, recipe.lexicons)
+    return Expander(recipe.rules, recipe.lexicons, recipe.layout.token_column if by_word else None)
 
 
 def _require_column(rows: Rows, column: int, user: str) -> None:
@@ -111,11 +116,3 @@ def _column(rows: Rows, column: int) -> Strings:
         return rows.words
     _require_column(rows, column, "the features need")
     return rows.field(rows.layout.field_of(column))
-
-
-def _side_by_side(left: Tokens, right: Tokens) -> Tokens:
-    """Each token with the features that it has in both. Those on the right have no values."""
-    places = left.token_starts[1:].repeat(np.diff(right.token_starts))
-    values = np.insert(left.values, places, 1) if len(left.values) else NO_VALUES
-    ids = np.insert(left.ids, places, right.ids)
-    return Tokens(ids, values, left.token_starts + right.token_starts, left.sequence_starts)

@@ -50,6 +50,7 @@ class Vocabulary:
     def __init__(self, tokens: Strings) -> None:
         distinct = Alphabet()
         self.numbers = distinct.add(tokens)
+        self.distinct = distinct.strings  # [word], as it came.
         data, lengths = distinct.arrays()
         text = str(data.data, "utf-8")
         if unicodedata.is_normalized("NFC", text):

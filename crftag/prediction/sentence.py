@@ -14,6 +14,7 @@ from crftag.formats.lists import marshalled
 from crftag.kernels.arrays import Ints
 from crftag.kernels.crf.decode import Batch
 from crftag.kernels.crf.sentence import SentenceRules, SentenceScratch, tag_marshalled
+from crftag.kernels.crf.words import NO_WORDS
 from crftag.kernels.jit.decorators import bind
 
 # The largest sentence that takes the short cut. For a larger one, the usual path's fixed cost no longer matters.
@@ -48,6 +49,7 @@ class SentenceTagger:
             pending=np.empty(2 * _FIELDS + 4, np.uint32),
             labels=np.empty((1, _TOKENS), np.int32),
             scores=np.empty((1, 1)),
+            no_words=NO_WORDS,
         )
         design = empty_design(decoder.layout, _TOKENS, _FIELDS, _FIELDS, valued=True)
         work = make_scratch(decoder.chain, _TOKENS, sums=False)

@@ -9,10 +9,10 @@ import numpy as np
 from crftag.base import limits
 from crftag.base.errors import InputError
 from crftag.containers.alphabet import Alphabet
-from crftag.containers.corpus import UNKNOWN, Corpus, join_tokens
+from crftag.containers.corpus import UNKNOWN, Corpus, join_tokens, side_by_side
 from crftag.containers.strings import pack, take, unpack
 from crftag.context.featurising import Featured, featurise, learning_features
-from crftag.features.featuriser import Featuriser, _side_by_side
+from crftag.features.featuriser import Featuriser
 from crftag.features.recipe import Recipe, Seen
 from crftag.formats.layout import LayoutOptions
 from crftag.formats.rows import Rows
@@ -76,7 +76,7 @@ class CorpusBuilder:
         features = self._featuriser.features
         numbers = (features.add if self._grow else features.find)(self._context_names.strings)
         for part, context in enumerate(self._context):
-            self._tokens[part] = _side_by_side(self._tokens[part], context._replace(ids=numbers[context.ids]))
+            self._tokens[part] = side_by_side(self._tokens[part], context._replace(ids=numbers[context.ids]))
         self._context = []
         return join_tokens(self._tokens)
 

@@ -34,7 +34,7 @@ def expand(blocks: Iterable[Block], recipe: Recipe, is_complete: bool, workers: 
             cause = "has a sequence with a weight, which Mallet's format cannot hold; use the file as it is"
             raise rows.error(cause, rows.sequence_starts[(rows.sequence_weights != 1).argmax()])
         features = Alphabet()
-        tokens = Featuriser(recipe, features, grow=True)(rows)
+        tokens = Featuriser(recipe, features, grow=True, by_word=False)(rows)
         return mallet_lines(tokens, features.strings, rows.labels)
 
     yield from workers.stream(expand_block, chain([first], blocks))

@@ -7,7 +7,7 @@ import numpy as np
 from crftag.containers.corpus import Corpus
 from crftag.crf.model import Model
 from crftag.kernels.arrays import Flags
-from crftag.training.problem import Prior, Problem, uses_of
+from crftag.training.problem import Prior, Problem, is_used, uses_of
 
 _NEARLY_ALL = 0.99  # Old data that has had a few corrections is still the old data.
 # These were chosen by teaching the English model corrections and new types, and scoring it on development data.
@@ -34,7 +34,7 @@ def is_retraining(corpus: Corpus, old: Model) -> bool:
         return False
     weighted = np.diff(old.starts) > 0
     weighted[old.conjunctions[:, 2]] = False  # No corpus lists an induced feature.
-    used = uses_of(corpus.tokens.ids, len(corpus.features))[: len(weighted)] > 0
+    used = is_used(corpus.tokens, len(corpus.features))[: len(weighted)]
     present = [corpus.label_names[number] for number in np.flatnonzero(np.bincount(corpus.labels))]
     has_labels = set(old.labels) <= {*present, old.recipe.default_label}
     return has_labels and bool((used & weighted).sum() >= _NEARLY_ALL * weighted.sum())

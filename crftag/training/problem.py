@@ -9,6 +9,7 @@ import numpy as np
 from crftag.crf.model import Model
 from crftag.kernels.arrays import Doubles, Flags, Floats, Ints
 from crftag.kernels.crf.scores import Tokens, count_uses
+from crftag.kernels.crf.words import count_word_uses
 from crftag.training.options import Options
 
 _ITERATIONS = 1000
@@ -114,5 +115,14 @@ def occurrences(tokens: Tokens, n_features: int, copies: Floats, amounts: Double
         repeats = np.repeat(copies.astype(np.float64), np.diff(tokens.token_starts[tokens.sequence_starts]))
         amounts = repeats if amounts is None else amounts * repeats
     if amounts is None:
-        return uses_of(tokens.ids, n_features).astype(np.float64)
-    return np.bincount(tokens.ids + 1, amounts, n_features + 1)[1:].astype(np.float64)  # Unknown features are -1.
+        uses = uses_of(tokens.ids, n_features).astype(np.float64)
+    else:
+        uses = np.bincount(tokens.ids + 1, amounts, n_features + 1)[1:].astype(np.float64)  # Unknown features are -1.
+    if n_word_rules := len(tokens.words.kinds):
+        count_word_uses(tokens.words, per_token(copies, tokens), np.empty(n_word_rules, np.int32), uses)
+    return uses
+
+
+def is_used(tokens: Tokens, n_features: int) -> Flags:
+    """Which features some token has."""
+    return occurrences(tokens, n_features, np.ones(len(tokens.sequence_starts) - 1, np.float32)) > 0

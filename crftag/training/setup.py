@@ -8,7 +8,7 @@ import numpy as np
 
 from crftag.base import limits
 from crftag.base.errors import CrftagWarning, InputError, quote
-from crftag.containers.corpus import UNKNOWN, Corpus
+from crftag.containers.corpus import UNKNOWN, Corpus, flattened, with_only
 from crftag.crf.masks import allowed_by, choices_in, dead_end, only_labels
 from crftag.crf.model import Model
 from crftag.crf.topology import Topology
@@ -19,7 +19,7 @@ from crftag.kernels.crf.support import walk
 from crftag.parallel.workers import Workers
 from crftag.training import support
 from crftag.training.options import Options
-from crftag.training.problem import Problem, occurrences, per_token, uses_of
+from crftag.training.problem import Problem, is_used, occurrences, per_token
 from crftag.training.structure import choose_labels, choose_topology
 
 _CELLS = 1 << 22  # Tokens times transitions that are looked through at once.
@@ -61,11 +61,10 @@ def without_rare(corpus: Corpus, min_count: int, old: Model | None) -> Corpus:
     """The corpus with each feature made unknown that is seen under `min_count` times and is not the old model's."""
     if min_count <= 1:
         return corpus
-    ids = corpus.tokens.ids
     kept = occurrences(corpus.tokens, len(corpus.features), _copies(corpus)) >= min_count
     if old is not None:
         kept[: len(old.features)] = True
-    return replace(corpus, tokens=corpus.tokens._replace(ids=np.where(kept[ids], ids, np.int32(-1))))
+    return replace(corpus, tokens=with_only(corpus.tokens, kept))
 
 
 def _transitions(topology: Topology, gold: Ints, sequence_starts: Longs) -> Ints:
@@ -161,7 +160,7 @@ def _unseen_pairs(model: Model, corpus: Corpus, options: Options, workers: Worke
     if options.support == "dense":
         features = np.ones(len(model.features), bool)
         if options.min_count > 1 or corpus.sequence_weights is not None:  # Either may have left features unused.
-            features = uses_of(conjoin(corpus.tokens, model.conjunctions).ids, len(features)) > 0
+            features = is_used(conjoin(corpus.tokens, model.conjunctions), len(features))
         return [support.all_pairs(model.topology, features)]
     return []
 
@@ -219,6 +218,8 @@ def make_problem(
 
     # The data to learn from.
     common = without_rare(corpus, options.min_count, old)
+    if options.trainer.minimiser is None or options.feature_induction:  # These go through each token's features.
+        common = replace(common, tokens=flattened(common.tokens))
     data = _feasible(replace(common, tokens=conjoin(common.tokens, start.conjunctions)), topology, labels)
     gold = labels.gold(data)
     transitions = _transitions(topology, gold, data.tokens.sequence_starts)

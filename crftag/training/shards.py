@@ -9,16 +9,19 @@ from crftag.containers.corpus import even_ranges, sequence_range
 from crftag.crf.masks import make_masks
 from crftag.crf.transition_layout import make_scratch
 from crftag.crf.weight_layout import make_design, place_weights
+from crftag.crf.word_scores import WordFeatures, WordScorer, for_width
 from crftag.kernels.arrays import Doubles, Floats, Ints, Longs, UInts, aligned
 from crftag.kernels.crf.chain import Chain, Masks
 from crftag.kernels.crf.decode import Batch
-from crftag.kernels.crf.gradient import Targets, shard_gradient
-from crftag.kernels.crf.scores import Tokens
+from crftag.kernels.crf.gradient import Targets, batch_gradient, copy_at
+from crftag.kernels.crf.scores import Tokens, count_uses
+from crftag.kernels.crf.words import NO_ROWS, WordRows
 from crftag.training.problem import Problem, uses_of
 
 _FEWEST_TOKENS = 4096  # A smaller shard spends more on copying weights than a second thread saves.
 _MOST_TOKENS = 65536  # Keeps a shard's weights near the cache.
 _ROUND = 8  # Shards come in multiples of this, or in powers of two below it, which suit the usual numbers of cores.
+_IN_ORDER = np.zeros(0, np.uint32)
 _scratch = threading.local()
 
 
@@ -53,12 +56,12 @@ def divide(problem: Problem, most: int | None = None) -> list[Part]:
     return parts
 
 
-def _buffers(size: int) -> tuple[Floats, Floats]:
-    """Two buffers that the calling thread reuses from shard to shard, so that they stay in its cache."""
-    if len(getattr(_scratch, "weights", ())) <= size:
-        _scratch.weights = aligned(size + 1)
-        _scratch.gradient = aligned(size + 1)
-    return _scratch.weights[:size], _scratch.gradient[:size]
+def _buffer(name: str, size: int) -> Floats:
+    """A buffer that the calling thread reuses from shard to shard, so that it stays in its cache."""
+    if len(getattr(_scratch, name, ())) <= size:
+        setattr(_scratch, name, aligned(size + 1))
+    buffer: Floats = getattr(_scratch, name)
+    return buffer[:size]
 
 
 class Shard:
@@ -66,26 +69,41 @@ class Shard:
 
     def __init__(self, part: Part, chain: Chain, starts: Longs, channels: Ints) -> None:
         tokens, self.targets, self.masks = part
-        placement = place_weights(starts, channels, chain.n_channels, uses_of(tokens.ids, len(starts) - 1))
+        tokens = for_width(tokens, chain.n_channels)
+        uses = uses_of(tokens.ids, len(starts) - 1)
+        words = None
+        if len(tokens.words.kinds):
+            words = WordFeatures(tokens.words, chain.n_channels)
+            words.drop_unread()
+            count_uses(words.ids, uses)
+        placement = place_weights(starts, channels, chain.n_channels, uses)
         self.numbers: UInts = placement.numbers
         self.cells = placement.positions
         self.size = placement.size
         self.sequence_starts = tokens.sequence_starts
+        self.words = WordScorer(words, placement.layout) if words else None
         self._work = make_scratch(chain, int(np.diff(tokens.sequence_starts).max()))
         self._design = make_design(placement.layout, tokens)
         self._gradient = np.empty(len(self.numbers), np.float32)
 
-    def batch(self, chain: Chain, buffer: Floats) -> Batch:
-        return Batch(chain, self._work, self._design, buffer, self.masks, self.sequence_starts)
+    def batch(self, chain: Chain, buffer: Floats, words: WordRows = NO_ROWS) -> Batch:
+        return Batch(chain, self._work, self._design, buffer, self.masks, self.sequence_starts, words)
 
     def weight_numbers(self) -> UInts:
         return self.numbers
 
     def gradient(self, chain: Chain, weights: Floats, generative: bool = False) -> ShardGradient:
-        buffer, scratch = _buffers(self.size)
+        buffer = _buffer("weights", self.size)
+        buffer[:] = 0
+        copy_at(weights, self.numbers, buffer, self.cells)
+        gradient = _buffer("gradient", self.size)
+        gradient[:] = 0
         self._work.counts[:] = 0
-        batch = self.batch(chain, buffer)
-        loss = shard_gradient(
-            batch, self.targets, generative, self.numbers, self.cells, weights, scratch, self._gradient
-        )
+        rows = NO_ROWS
+        if self.words:
+            rows = self.words.score(buffer, _buffer("scores", self.words.size), _buffer("residuals", self.words.size))
+        loss = batch_gradient(self.batch(chain, buffer, rows), self.targets, generative, gradient)
+        if self.words:
+            self.words.spread(rows, gradient)
+        copy_at(gradient, self.cells, self._gradient, _IN_ORDER)
         return ShardGradient(loss, self._gradient, self._work.counts)

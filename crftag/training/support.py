@@ -12,7 +12,7 @@ from crftag.crf.model import Model
 from crftag.crf.topology import Topology
 from crftag.kernels.arrays import Flags, Floats, Ints, Longs, offsets_of
 from crftag.kernels.crf.scores import Tokens
-from crftag.kernels.crf.support import Uses, pair_up
+from crftag.kernels.crf.support import Pairing, Uses, pair_up
 from crftag.parallel.workers import Workers
 
 BYTES_PER_WEIGHT = 100
@@ -46,12 +46,13 @@ def pairs_used(model: Model, tokens: Tokens, copies: Floats, users: Longs, trans
     uses = Uses(np.tile(users, len(topology.orders))[order], sets[order], copies)
     sizes = np.zeros(len(model.features), np.int64)
     latest = np.full(len(model.features), -1, np.int32)
-    pair_up(tokens, uses, latest, sizes, sets[:0], np.zeros(0, np.float32))  # Only to count them.
+    listed = np.empty(len(tokens.words.kinds), np.int32)
+    pair_up(tokens, uses, listed, Pairing(latest, sizes, sets[:0], np.zeros(0, np.float32)))  # Only to count them.
     starts = offsets_of(sizes)
     require_room(int(starts[-1]))
     pairs = Pairs(starts, np.empty(starts[-1], np.int32), np.zeros(starts[-1], np.float32))
     latest[:] = -1
-    pair_up(tokens, uses, latest, starts[:-1].copy(), pairs.sets, pairs.counts)
+    pair_up(tokens, uses, listed, Pairing(latest, starts[:-1].copy(), pairs.sets, pairs.counts))
     return pairs
 
 

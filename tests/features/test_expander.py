@@ -10,6 +10,7 @@ import pytest
 
 from crftag.base.errors import InputError, ModelError
 from crftag.containers.alphabet import Alphabet
+from crftag.containers.corpus import flattened
 from crftag.containers.strings import pack, unpack
 from crftag.features.featuriser import Featuriser
 from crftag.features.templates import parse_template
@@ -104,13 +105,15 @@ def test_expansion_equals_the_twin_for_any_block_size(tmp_path, seed):
         for sentence in sentences
         for t in range(len(sentence))
     ]
-    for block_size in (40, 1 << 20):
-        builder = CorpusBuilder(Featuriser(whole_recipe(template=tmp_path / "template"), Alphabet(), grow=True))
+    for block_size, by_word in itertools.product((40, 1 << 20), (False, True)):
+        builder = CorpusBuilder(Featuriser(whole_recipe(template=tmp_path / "template"), Alphabet(), True, by_word))
         for rows in rows_in(tmp_path / "data", block_size=block_size, format="conll", token_column=0):
             builder.add(rows)
         corpus = builder.corpus("the data")
-        tokens, names = corpus.tokens, corpus.features.to_list()
-        assert [[names[f] for f in ids] for ids in np.split(tokens.ids, tokens.token_starts[1:-1])] == expected
+        tokens, names = flattened(corpus.tokens), corpus.features.to_list()
+        found = [[names[f] for f in ids] for ids in np.split(tokens.ids, tokens.token_starts[1:-1])]
+        assert list(map(sorted, found)) == list(map(sorted, expected))
+        assert by_word or found == expected
         assert names == list(dict.fromkeys(name for token in expected for name in token))
 
 
@@ -230,7 +233,7 @@ def test_columns_and_their_expanded_file_give_one_model(crftag, tmp_path, featur
     crftag("train", "-m", tmp_path / "b", "--gaussian-variance", 5, tmp_path / "expanded").ok()
     first, second = load_model(tmp_path / "a"), load_model(tmp_path / "b")
     assert first.features.to_list() == second.features.to_list()
-    assert np.array_equal(first.weights, second.weights)
+    assert np.allclose(first.weights, second.weights, atol=1e-3)  # Scores are summed in another order.
     unlabelled = crftag("features", "-m", tmp_path / "a", INPUTS / "clean.test").ok()
     assert unlabelled == crftag("features", "--no-labels", *options[:-1], INPUTS / "clean.test").ok()
     labelled = crftag("features", "-m", tmp_path / "a", INPUTS / "labelled.test").ok()
@@ -259,7 +262,7 @@ def test_which_models_work_on_raw_words(crftag, tmp_path, options, text, usable)
     crftag("train", "-m", tmp_path / "m", *options, tmp_path / "data").ok()
     model = load_model(tmp_path / "m")
     if usable:
-        assert 0 in Pipeline(model).predict(word_rows(["a"], [0, 1])).tokens.ids
+        assert 0 in flattened(Pipeline(model).predict(word_rows(["a"], [0, 1])).tokens).ids
     else:
         with pytest.raises(ModelError, match='features="ner"'):
             Finder(Pipeline(model))

@@ -38,7 +38,7 @@ def add_conjunctions(tokens: Tokens, rules: Ints, first_rules: Ints, places: Lon
     `first_rules[a]` is 1 + a's first rule, or 0. `places` starts at -1, and keeps where in `ids` each term last held.
     If `out.ids` is empty, only `out.token_starts` is written.
     """
-    ids, _, starts, sequence_starts = tokens
+    ids, _, starts, sequence_starts, _ = tokens
     count = out.token_starts[0] = 0
     for s in range(len(sequence_starts) - 1):
         for t in range(sequence_starts[s], sequence_starts[s + 1]):

@@ -8,6 +8,7 @@ from crftag.kernels.crf.forward_backward import forward_backward, sum_paths, win
 from crftag.kernels.crf.scores import DesignMatrix, add_up
 from crftag.kernels.crf.sums_in_logs import LIKELY, sum_in_logs
 from crftag.kernels.crf.viterbi import PathScratch, best_paths
+from crftag.kernels.crf.words import NO_ROWS, WordRows, add_rows
 from crftag.kernels.jit.decorators import inline, kernel
 from crftag.kernels.simd import signed
 
@@ -23,6 +24,7 @@ class Batch(NamedTuple):
     weights: Floats  # The buffer that `design` points into.
     masks: Masks  # With no choices, every label is allowed.
     sequence_starts: Longs  # [sequence + 1]: each one's first token, then the number of tokens.
+    words: WordRows = NO_ROWS
 
 
 @inline
@@ -30,6 +32,8 @@ def score_sequence(batch: Batch, s: int, masked: bool) -> int:
     """Write the scores of sequence s to the scratch, under the batch's masks if `masked`. Returns its length."""
     first, stop = signed(batch.sequence_starts[s]), signed(batch.sequence_starts[s + 1])
     add_up(batch.design, batch.weights, first, stop, batch.work.scores)
+    if len(batch.words.rows):
+        add_rows(batch.words, batch.design.width, first, stop, batch.work.scores)
     first_mask = first if masked and len(batch.masks.choices) else UNMASKED
     set_scores(batch.chain, batch.work, stop - first, batch.masks, first_mask)
     return stop - first

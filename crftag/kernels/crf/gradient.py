@@ -9,6 +9,7 @@ from crftag.kernels.crf.chain import add_path, set_residuals
 from crftag.kernels.crf.decode import Batch, score_sequence
 from crftag.kernels.crf.forward_backward import forward_backward
 from crftag.kernels.crf.scores import spread
+from crftag.kernels.crf.words import spread_rows
 from crftag.kernels.jit.decorators import inline, kernel
 
 
@@ -39,10 +40,12 @@ def _expect(batch: Batch, s: int, masked: bool, amount: float) -> float:
 
 @inline
 def spread_marginals(batch: Batch, s: int, gradient: Floats) -> None:
-    """Add what the marginals hold for sequence s to the gradient of the feature weights that it uses."""
+    """Add the marginals of sequence s to the gradient of the weights, and of the rows of words, that it uses."""
     first, stop = batch.sequence_starts[s], batch.sequence_starts[s + 1]
     set_residuals(batch.chain, batch.work, stop - first)
     spread(batch.design, batch.work.residuals, first, stop, 1.0, gradient)
+    if len(batch.words.rows):
+        spread_rows(batch.words, batch.design.width, first, stop, batch.work.residuals)
 
 
 @inline
@@ -76,30 +79,23 @@ def sequence_gradient(batch: Batch, s: int, targets: Targets, generative: int, g
 
 
 @kernel
-def shard_gradient(
-    batch: Batch,
-    targets: Targets,
-    generative: int,
-    numbers: UInts,
-    cells: UInts,
-    weights: Floats,
-    scratch: Floats,
-    gradient: Floats,
-) -> float:
-    """Return the loss of a batch whose buffer takes `weights[numbers[k]]` at `cells[k]`.
-
-    Writes the gradient of those weights to `gradient[k]`. `scratch` is as large as the buffer.
-    """
-    for k in range(len(scratch)):
-        batch.weights[k] = scratch[k] = 0
-    for k in range(len(cells)):
-        batch.weights[cells[k]] = weights[numbers[k]]
+def batch_gradient(batch: Batch, targets: Targets, generative: int, gradient: Floats) -> float:
+    """Add each sequence's gradient, as `sequence_gradient` does, and return their loss."""
     loss = 0.0
     for s in range(len(batch.sequence_starts) - 1):
-        loss += sequence_gradient(batch, s, targets, generative, scratch)
-    for k in range(len(cells)):
-        gradient[k] = scratch[cells[k]]
+        loss += sequence_gradient(batch, s, targets, generative, gradient)
     return loss
+
+
+@kernel
+def copy_at(source: Floats, sources: UInts, target: Floats, targets: UInts) -> None:
+    """target[targets] = source[sources], where empty `targets` stand for 0, 1, 2 and so on."""
+    if len(targets):
+        for k in range(len(sources)):
+            target[targets[k]] = source[sources[k]]
+    else:
+        for k in range(len(sources)):
+            target[k] = source[sources[k]]
 
 
 @kernel

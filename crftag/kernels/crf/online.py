@@ -9,6 +9,7 @@ from crftag.kernels.arrays import LANES, Floats, Ints, Longs
 from crftag.kernels.crf.chain import add_path, fill
 from crftag.kernels.crf.decode import Batch, score_sequence
 from crftag.kernels.crf.gradient import Targets, sequence_gradient, spread_marginals
+from crftag.kernels.crf.scores import DesignMatrix
 from crftag.kernels.crf.viterbi import PathScratch, best_paths
 from crftag.kernels.jit.decorators import inline, kernel
 
@@ -74,10 +75,8 @@ def shrink(learner: Learner, precision: float, time: float) -> None:
 
 
 @kernel
-def _step_sequence(batch: Batch, s: int, learner: Learner, visits: Visits, time: float) -> None:
-    """Step the weights that sequence s uses."""
-    design = batch.design
-    first, stop = batch.sequence_starts[s], batch.sequence_starts[s + 1]
+def step_tokens(design: DesignMatrix, first: int, stop: int, learner: Learner, visits: Visits, time: float) -> None:
+    """Step the weights that are used by the sequence that holds tokens `first` up to `stop`."""
     visit = visits.made[0] + 1
     visits.made[0] = visit
     for k in range(design.row_starts[first], design.row_starts[stop]):
@@ -97,8 +96,9 @@ def follow_gradients(
     """Step down each sequence's gradient in turn, and return the losses that were met."""
     loss = 0.0
     for k in range(len(order)):
-        loss += sequence_gradient(batch, order[k], targets, 0, learner.gradient)
-        _step_sequence(batch, order[k], learner, visits, time + k)
+        s = order[k]
+        loss += sequence_gradient(batch, s, targets, 0, learner.gradient)
+        step_tokens(batch.design, batch.sequence_starts[s], batch.sequence_starts[s + 1], learner, visits, time + k)
     return loss
 
 
@@ -132,6 +132,6 @@ def correct_mistakes(
             add_path(chain, work, n, path[0], 0, copies)
             add_path(chain, work, n, targets.gold, first, -copies)
             spread_marginals(batch, s, learner.gradient)
-            _step_sequence(batch, s, learner, visits, time + k)
+            step_tokens(batch.design, first, first + n, learner, visits, time + k)
         mistakes += copies * wrong
     return mistakes

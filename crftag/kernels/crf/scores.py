@@ -13,6 +13,7 @@ import numpy as np
 
 from crftag.kernels.arrays import LANES, Floats, Ints, Longs, UInts
 from crftag.kernels.crf.row_sums import Coefficients, TableRows, sum_rows
+from crftag.kernels.crf.words import NO_WORDS, Words, list_features
 from crftag.kernels.jit.decorators import inline, kernel
 from crftag.kernels.simd import Vector, load, prefetch, signed, store, zeros
 
@@ -25,12 +26,13 @@ _VECTOR_QUARTERS = 3  # Adding one vector costs about three quarters as much as 
 
 
 class Tokens(NamedTuple):
-    """A run of sequences, as feature numbers."""
+    """A run of sequences, as feature numbers. A token has its own features, and those that it gets from `words`."""
 
     ids: Ints  # [use of a feature]: -1 for one that the model does not know.
     values: Floats  # [use of a feature], or empty if all are 1.
     token_starts: Longs  # [token + 1]: each one's first use, then the number of uses.
     sequence_starts: Longs  # [sequence + 1]: each one's first token, then the number of tokens.
+    words: Words = NO_WORDS
 
 
 class WeightLayout(NamedTuple):
@@ -66,6 +68,20 @@ def count_uses(ids: Ints, uses: Ints) -> None:
     for feature in ids:
         if feature >= 0:
             uses[feature] += 1
+
+
+@kernel
+def list_all(tokens: Tokens, out: Tokens) -> None:
+    """Write each token's own features to `out`, then those of its words. Any `out.values` start as 1."""
+    count = out.token_starts[0] = 0
+    for t in range(len(tokens.token_starts) - 1):
+        for k in range(tokens.token_starts[t], tokens.token_starts[t + 1]):
+            out.ids[count] = tokens.ids[k]
+            if len(tokens.values):
+                out.values[count] = tokens.values[k]
+            count += 1
+        count = list_features(tokens.words, t, out.ids, count)
+        out.token_starts[t + 1] = count
 
 
 @inline
@@ -164,7 +180,7 @@ def fill_design(layout: WeightLayout, tokens: Tokens, design: DesignMatrix, pend
     A first loop lists the dense rows and starts fetching the sparse features' channels, which a second loop then
     reads. Items are written whether or not they are kept, since the CPU could not guess which are.
     """
-    ids, values, token_starts, sequence_starts = tokens
+    ids, values, token_starts, sequence_starts, _ = tokens
     n_rows = n_entries = 0
     design.row_starts[0] = design.entry_starts[0] = 0
     for s in range(len(sequence_starts) - 1):

@@ -7,6 +7,7 @@ from crftag.kernels.arrays import Bytes, Doubles, Floats, Ints, Longs, UInts
 from crftag.kernels.crf.decode import Batch, decode
 from crftag.kernels.crf.scores import Tokens, WeightLayout, count_entries, fill_design
 from crftag.kernels.crf.viterbi import PathScratch
+from crftag.kernels.crf.words import Words
 from crftag.kernels.jit.decorators import inline, kernel
 from crftag.kernels.simd import signed
 from crftag.kernels.text.interning import LOOK_UP, Strings, Table, intern
@@ -33,6 +34,7 @@ class SentenceScratch(NamedTuple):
     pending: UInts  # [2 * field + 4], for `fill_design`.
     labels: Ints  # [1, token]: the result.
     scores: Doubles  # [1, 1]: its score.
+    no_words: Words
 
 
 class SentenceRules(NamedTuple):
@@ -91,6 +93,7 @@ def tag_marshalled(
         return 0
     batch.sequence_starts[1] = n_tokens
     scratch.scores[0, 0] = -math.inf
-    fill_design(layout, Tokens(ids, scratch.values, token_starts, batch.sequence_starts), batch.design, scratch.pending)
+    tokens = Tokens(ids, scratch.values, token_starts, batch.sequence_starts, scratch.no_words)
+    fill_design(layout, tokens, batch.design, scratch.pending)
     decode(batch, best, scratch.labels, scratch.scores)
     return int(scratch.scores[0, 0] > -math.inf)

@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 from crftag.kernels.arrays import Bytes, Floats, Ints, Longs
 from crftag.kernels.crf.scores import Tokens
-from crftag.kernels.jit.decorators import kernel
+from crftag.kernels.crf.words import list_features
+from crftag.kernels.jit.decorators import inline, kernel
 
 
 class Uses(NamedTuple):
@@ -49,22 +50,33 @@ def first_dead_end(permitted: Bytes, start: int, masks: Bytes, choices: Ints, re
     return -1
 
 
-@kernel
-def pair_up(tokens: Tokens, uses: Uses, latest: Ints, ends: Longs, found: Ints, counts: Floats) -> None:
-    """List the distinct sets that each feature is used with.
+class Pairing(NamedTuple):
+    """The pairs of a feature and a weight set that have been met."""
 
-    `latest` starts at -1. `ends[feature]` advances once for each pair. Unless `found` is empty, the pair's set is
-    written at that place, and the feature's values are summed in `counts`.
-    """
+    latest: Ints  # [feature]: the last set that it was met with. Starts at -1.
+    ends: Longs  # [feature]: advances once for each of its pairs.
+    sets: Ints  # [pair]: written at the place in `ends`. Empty if the pairs are only to be counted.
+    counts: Floats  # [pair]: the sum of the feature's values.
+
+
+@inline
+def _meet(pairing: Pairing, feature: int, weight_set: int, amount: float) -> None:
+    pairing.ends[feature] += pairing.latest[feature] != weight_set  # Not a branch, which the CPU could not guess.
+    pairing.latest[feature] = weight_set
+    if len(pairing.sets):
+        pairing.sets[pairing.ends[feature] - 1] = weight_set
+        pairing.counts[pairing.ends[feature] - 1] += amount
+
+
+@kernel
+def pair_up(tokens: Tokens, uses: Uses, listed: Ints, pairing: Pairing) -> None:
+    """List the distinct sets that each feature is used with. `listed` is scratch, [word rule]."""
     for k in range(len(uses.tokens)):
         t = uses.tokens[k]
         weight_set = uses.sets[k]
         copies = uses.copies[t]
         for j in range(tokens.token_starts[t], tokens.token_starts[t + 1]):
-            feature = tokens.ids[j]
-            if feature >= 0:
-                ends[feature] += latest[feature] != weight_set  # Not a branch, which the CPU could not guess.
-                latest[feature] = weight_set
-                if len(found):
-                    found[ends[feature] - 1] = weight_set
-                    counts[ends[feature] - 1] += copies * tokens.values[j] if len(tokens.values) else copies
+            if tokens.ids[j] >= 0:
+                _meet(pairing, tokens.ids[j], weight_set, copies * tokens.values[j] if len(tokens.values) else copies)
+        for j in range(list_features(tokens.words, t, listed, 0)):
+            _meet(pairing, listed[j], weight_set, copies)

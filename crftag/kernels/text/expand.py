@@ -37,7 +37,6 @@ class RuleTable(NamedTuple):
     macro_starts: Longs  # [rule + 1]: each one's first macro, then the number of macros.
     rule_offsets: Longs  # [rule]: r has the result `result_starts[r] + grid[rule_offsets[r] + places[t]]`.
     same_results_as: Longs  # [rule]: the first rule with the same results, as those that differ only in their step.
-    may_repeat_from: Longs  # [rule]: the first rule that may make the same feature as this one.
     result_starts: Longs  # [rule]: its first result. Written by `combine`.
     result_ends: Longs  # [rule]: how many results it and the rules before it have. Written by `combine`.
 
@@ -153,17 +152,20 @@ def order_results(table: RuleTable, seen: Bytes, order: Ints) -> int:
 
 
 @kernel
-def collect(table: RuleTable, features: Ints, ids: Ints) -> None:
-    """Write rule r's feature at token t to `ids[t, r]`, given that of each result. An unknown or repeated one is -1."""
+def collect(table: RuleTable, rules: Longs, may_repeat_from: Longs, features: Ints, ids: Ints) -> None:
+    """Write the feature of `rules[k]` at token t to `ids[t, k]`, given that of each result.
+
+    An unknown or repeated one is -1. `may_repeat_from[k]` is the first of `rules` that may make the same as the k-th.
+    """
     for first in range(0, len(ids), _TILE):
         tile = ids[first : first + _TILE]
         places = table.places[first : first + _TILE]
-        for r in range(len(table.result_starts)):
-            first_result = table.result_starts[r]
-            offset = table.rule_offsets[r]
+        for k in range(len(rules)):
+            first_result = table.result_starts[rules[k]]
+            offset = table.rule_offsets[rules[k]]
             for t in range(len(places)):
-                tile[t, r] = features[np.uint64(first_result + table.grid[np.uint64(offset + places[t])])]
-            for earlier in range(table.may_repeat_from[r], r):
+                tile[t, k] = features[np.uint64(first_result + table.grid[np.uint64(offset + places[t])])]
+            for earlier in range(may_repeat_from[k], k):
                 for t in range(len(places)):
                     # Sets a repeat to -1, all bits, without a branch.
-                    tile[t, r] |= -np.int32(tile[t, r] == tile[t, np.uint64(earlier)])
+                    tile[t, k] |= -np.int32(tile[t, k] == tile[t, np.uint64(earlier)])
