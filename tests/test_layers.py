@@ -24,6 +24,7 @@ LAYERS = [
     "store",
     "prediction",
     "ner",
+    "annotations",
     "evaluation",
     "explain",
     "training",

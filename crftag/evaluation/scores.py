@@ -8,9 +8,11 @@ import numpy as np
 
 from crftag.kernels.arrays import Longs
 
-# The modes: entities by conlleval's rules, well-formed entities alone, or single labels where they are not spans.
+# The modes: entities by conlleval's rules, well-formed entities alone, entities by their first and last characters, or
+# single labels where they are not spans.
 CONLLEVAL = "conlleval"
 STRICT = "strict"
+BY_CHARACTERS = "characters"
 BY_LABEL = "labels"
 
 
@@ -81,7 +83,7 @@ class Confusion(NamedTuple):
 class Scores:
     """Rates are fractions. `precision`, `recall` and `f1` are micro-averages over `classes`."""
 
-    mode: str  # CONLLEVAL, STRICT or BY_LABEL.
+    mode: str  # CONLLEVAL, STRICT, BY_CHARACTERS or BY_LABEL.
     scheme: str | None  # The scheme that the strict mode held entities to.
     classes: dict[str, Counts]  # By entity type, or by label.
     runs: dict[str, Counts] | None  # By type, where plain labels mark entities as runs of one label.

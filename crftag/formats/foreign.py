@@ -1,6 +1,7 @@
 """Say what a file is, where its start shows for certain that it is not the text that a reader expects."""
 
 import json
+import os
 import re
 
 from crftag.base.errors import InputError
@@ -18,6 +19,9 @@ _SIGNATURES = {
 }
 _LONGEST_SIGNATURE = 256  # With room for those of models.
 _JSON_START = re.compile(r'[\ufeff\s]*(\[\s*)?\{\s*(?=")')
+_PAIR_START = re.compile(
+    r'[\ufeff\s]*(\[\s*){1,2}"([^"\\]|\\.)*+"\s*,\s*\{\s*"entities"\s*:'
+)  # spaCy's training pairs.
 
 
 def check_not_binary(data: bytes | memoryview, name: str) -> None:
@@ -29,8 +33,15 @@ def check_not_binary(data: bytes | memoryview, name: str) -> None:
             raise InputError(cause, name)
 
 
+def is_brat(path: str) -> bool:
+    """Whether labelled data at this path can only be brat's: a folder, or a file of annotations."""
+    return os.path.isdir(path) or path.lower().endswith((".ann", ".ann.gz"))
+
+
 def is_json(start: str) -> bool:
     """Whether some text opens as JSON records do: with an object, or a list of them, and its first key."""
+    if _PAIR_START.match(start):
+        return True
     if not (opening := _JSON_START.match(start)):
         return False
     try:

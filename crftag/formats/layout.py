@@ -4,7 +4,7 @@ from dataclasses import dataclass, fields, replace
 from numbers import Integral
 
 from crftag.base.errors import OptionError
-from crftag.formats.table import FORMATS, LAST, Format, format_named
+from crftag.formats.table import FORMAT_NAMES, FORMATS, LAST, SPANS, Format, format_named
 
 NO_COLUMN = -2  # Since -1 is LAST.
 MOST_COLUMNS = 999_999
@@ -96,8 +96,8 @@ class LayoutOptions:
     labelled: bool | None = None
 
     def __post_init__(self) -> None:
-        if self.format is not None and self.format not in tuple(FORMATS):
-            raise OptionError(f"`format` must be one of {', '.join(FORMATS)}, not {self.format!r}")
+        if self.format is not None and self.format not in FORMAT_NAMES:
+            raise OptionError(f"`format` must be one of {', '.join(FORMAT_NAMES)}, not {self.format!r}")
         if self.label_key is not None and not (isinstance(self.label_key, str) and self.label_key):
             raise OptionError(f"`label_key` must be the key's name, not {self.label_key!r}")
         if self.labelled is not None and not isinstance(self.labelled, bool):
@@ -116,6 +116,9 @@ class LayoutOptions:
 
     def applied_to(self, base: Layout) -> Layout:
         """`base` with this format and these numbered columns. Naming a column of a Mallet file implies `conll`."""
+        if self.format == SPANS:
+            cause = f'`format="{SPANS}"` is for training, and for scoring or explaining a `model_file`'
+            raise OptionError(f"{cause}; to find the entities in text, use 'crftag ner'")
         format = self.format or base.format
         if self.format is None and self.sequence_column is not None:
             format = "csv"

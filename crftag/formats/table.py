@@ -20,7 +20,12 @@ FORMATS = {
     "csv": "crftag.formats.csv",
     "crfsuite": "crftag.formats.crfsuite",
 }
-"""Each value of `format`, and the module whose `FORMAT` describes it."""
+"""Each format of one token a line, and the module whose `FORMAT` describes it."""
+
+SPANS = "spans"
+"""The format of annotated text. `crftag.annotations` reads it, since it needs the tokenizer."""
+FORMAT_NAMES = (*FORMATS, SPANS)
+"""Each value of `format`."""
 
 LAST = -1
 """As a label column: the last field of each row, however many it has."""

@@ -54,7 +54,8 @@ def check_format(head: Block, lines: list[str], options: LayoutOptions) -> None:
     """Refuse a file that is plainly in another format than the one it is read in."""
     layout = head.layout
     if is_json("\n".join(lines)):
-        raise InputError("is JSON, not one token a line; write each token on a line with its label", head.name)
+        remedy = 'give `format="spans"` for annotations' if layout.labelled else "use 'crftag ner' for text in records"
+        raise InputError(f"is JSON, not one token a line; {remedy}", head.name)
     if layout.format == "conllu" or layout.mallet_splitting or not lines:
         return
     first = next((line for line in lines if not line.startswith("#")), "").split("\t")

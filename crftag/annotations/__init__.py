@@ -1,0 +1,1 @@
+"""Text with character spans, as annotation tools export it, turned into labelled rows."""
