@@ -2,3 +2,5 @@
 
 OUTPUTS = ("jsonl", "text", "conll", "html")
 SPLITS = ("auto", "lines", "tokens", "characters")
+PATTERN_TYPES = ("DATE", "TIME", "MONEY", "PERCENT", "EMAIL", "URL", "PHONE")
+"""The types that english.grammar finds."""

@@ -1,34 +1,30 @@
 """Raw text to tokens and sentences."""
 
 import unicodedata
-from functools import cache
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
 from crftag.base.errors import InputError, OptionError
 from crftag.containers.characters import CharacterTable
-from crftag.kernels.arrays import Bytes, Longs
+from crftag.features import folding
+from crftag.features.token_rules import HYPHENS, USUAL_ABBREVIATIONS, USUAL_RULES, TokenRules
+from crftag.kernels.arrays import Bytes, Ints, Longs, UInts
+from crftag.kernels.text import sentences
 from crftag.kernels.text import tokenize as kernel
+from crftag.ner import word_lists
 from crftag.ner.names import SPLITS
+from crftag.ner.repairs import Repairs, find_repairs, settled
 
 _MODES = dict(zip(SPLITS, (kernel.AUTO, kernel.LINES, kernel.TOKENS, kernel.CHARACTERS), strict=True))
+_HYPHENS = dict(zip(HYPHENS, (kernel.BETWEEN_NAMES, kernel.NEVER, kernel.ALWAYS), strict=True))
 
 END_OF_FILE = "\x1c"
 """ASCII's file separator, which ends a sentence however text is split."""
 
-_ABBREVIATIONS = """
-    Mr Mrs Ms Messrs Dr Prof Rev Fr Hon Jr Sr Sra Srta Dra Mme Mlle Esq Pres Gov Sen Sens Rep Reps Amb Supt Insp Det
-    Gen Col Lt Maj Capt Cmdr Adm Brig Sgt Cpl Pvt Inc Corp Co Cos Ltd Bros Pty Assn Dept Univ Inst Mfg Intl
-    St Ste Mt Ft Ave Blvd Rd Hwy Jan Feb Mar Apr Jun Jul Aug Sep Sept Oct Nov Dec No Nos Vol Fig Sec Ch
-    Ala Ariz Calif Colo Conn Fla Ga Ill Ind Kan Ky Md Mich Minn Neb Nev Okla Tenn Va Vt Wis Wyo
-"""
-_SMALL_ABBREVIATIONS = "etc vs v c ca cf al approx pp vol inc corp ltd mr mrs dr jr st"
-_STARTERS = """
-    The A An This That These Those There It Its He His She Her They Their We Our You I My But And So Yet If When While
-    After Before Although However Meanwhile Then In On At As For By With From Since During What Who Why How Some Many
-"""
-_CLITICS = "s d m re ve ll"
+_SUSPECT = 0x80  # Added to the kind of a character that may start a repair.
+_CACHED_MODELS = 8
 
 # The kind of a character is found from the character itself, or else from its category in Unicode.
 _CHARACTERS = {
@@ -38,7 +34,12 @@ _CHARACTERS = {
     kernel.MARK: "\u00ad\u200c\u200d\u2060\U0001f3fb\U0001f3fc\U0001f3fd\U0001f3fe\U0001f3ff",
     kernel.STOP: ".!?…‼؟۔।॥։።",
     kernel.WIDE_STOP: "。！？｡",
-    kernel.CLOSER: "\"'",
+    kernel.CLOSER: '"',
+    kernel.APOSTROPHE: folding.APOSTROPHES,
+    kernel.HYPHEN: folding.HYPHENS,
+    kernel.BULLET: "*•‣◦▪●·–—",
+    kernel.BAR: "|¦│┃║｜",
+    kernel.NOTE: "[¹²³⁰⁴⁵⁶⁷⁸⁹†‡",
 }
 _CATEGORIES = {
     kernel.SPACE: "Zs Cc Cf",
@@ -74,27 +75,46 @@ def _kind(character: str) -> int:
     return kind
 
 
-_KINDS = CharacterTable(_kind, np.uint8)
+def _marked_kind(character: str) -> int:
+    return _kind(character) + _SUSPECT if character in folding.REPAIR_STARTS else _kind(character)
+
+
+_KINDS = CharacterTable(_marked_kind, np.uint8)
 
 
 def _key(word: str) -> int:
     key = 0
-    for byte in word.encode("ascii"):
-        key = key << kernel.KEY_BITS | byte
+    for character in word:
+        key = (key * kernel.KEY_FACTOR + ord(character)) & kernel.KEY_MASK
     return key
 
 
-@cache
-def _listed_words() -> tuple[Longs, Bytes]:
-    """The keys of the listed words, ascending, and the kind of each."""
+def _in_any_case(words: str) -> list[str]:
+    return f"{words} {words.title()} {words.upper()}".split()
+
+
+@lru_cache(_CACHED_MODELS)
+def _listed_words(rules: TokenRules) -> tuple[Longs, Ints]:
+    """The keys of the listed words, ascending, and the lists that each is in."""
     lists = {
-        kernel.ABBREVIATION: f"{_ABBREVIATIONS} {_ABBREVIATIONS.upper()} {_SMALL_ABBREVIATIONS}",
-        kernel.STARTER: _STARTERS,
-        kernel.CLITIC: f"{_CLITICS} {_CLITICS.upper()}",
+        kernel.ABBREVIATION: [*USUAL_ABBREVIATIONS, *rules.abbreviations.split()],
+        kernel.BARE_ABBREVIATION: rules.bare_abbreviations.split(),
+        kernel.PLAIN_WORD: rules.plain_words.split(),
+        kernel.STARTER: f"{word_lists.STARTERS} {rules.starters}".split(),
+        kernel.CLITIC: _in_any_case(word_lists.CLITICS),
+        kernel.ELISION: _in_any_case(rules.elisions),
+        kernel.MINOR_WORD: word_lists.MINOR_WORDS.split(),
+        kernel.HEADING: word_lists.HEADINGS.split(),
+        kernel.PREFIX: _in_any_case(word_lists.PREFIXES),
+        kernel.SECOND_HALF: _in_any_case(folding.SECOND_HALVES),
+        kernel.PARTY: f"{word_lists.PARTIES} {word_lists.PARTIES.upper()}".split(),
     }
-    listed = sorted((_key(word), kind) for kind, words in lists.items() for word in words.split())
-    keys, kinds = zip(*listed)
-    return np.array(keys, np.int64), np.array(kinds, np.uint8)
+    lists_of_key: dict[int, int] = {}
+    for bit, words in lists.items():
+        for key in map(_key, words):
+            lists_of_key[key] = lists_of_key.get(key, 0) | bit
+    keys = sorted(lists_of_key)
+    return np.array(keys, np.int64), np.array([lists_of_key[key] for key in keys], np.int32)
 
 
 def split_mode(split: str) -> int:
@@ -110,29 +130,58 @@ def _trusted_size(kinds: Bytes) -> int:
     return tail + int(np.flatnonzero(kinds[tail:] <= kernel.SPACE).max(initial=0))
 
 
-def tokenize(text: str, split: str = "auto", starts_line: bool = True) -> Sentences:
-    """The sentences that are whole whatever text comes next. If `text` ends with END_OF_FILE, that is all of them."""
+def _kinds_and_suspects(codes: UInts) -> tuple[Bytes, Longs]:
+    """The kind of each character, and the places where a repair may start."""
+    kinds = _KINDS.take(codes)
+    suspects = np.flatnonzero(kinds >= _SUSPECT)
+    kinds[suspects] -= _SUSPECT
+    # Most are hyphens within a line, which are not worth a look from Python.
+    harmless = (kinds[suspects] == kernel.HYPHEN) & (kinds[suspects + 1] > kernel.SPACE)
+    return kinds, suspects[~harmless]
+
+
+def _read(text: str, mode: int) -> tuple[UInts, Bytes, Repairs | None]:
+    """The code points of the repaired text and of the spaces that the kernel needs after it, and their kinds."""
     try:
         codes = np.frombuffer((text + " " * kernel.LOOKAHEAD).encode("utf-32-le"), np.uint32)
     except UnicodeEncodeError:
         raise InputError("the text holds a lone surrogate; decode it properly first") from None
-    size = len(text)
-    kinds = _KINDS.take(codes)
+    kinds, suspects = _kinds_and_suspects(codes)
+    repairs = find_repairs(text, suspects, mode == kernel.AUTO) if mode in (kernel.AUTO, kernel.LINES) else None
+    if repairs is None:
+        return codes, kinds, None
+    codes = repairs.applied_to(codes)
+    return codes, _kinds_and_suspects(codes)[0], repairs
+
+
+def tokenize(text: str, split: str = "auto", starts_line: bool = True, rules: TokenRules = USUAL_RULES) -> Sentences:
+    """The sentences that are whole whatever text comes next. If `text` ends with END_OF_FILE, that is all of them."""
+    mode = split_mode(split)
+    if mode == kernel.AUTO or (mode == kernel.LINES and not text.endswith(("\n", "\r"))):
+        text = settled(text)
+    codes, kinds, repairs = _read(text, mode)
+    size = len(codes) - kernel.LOOKAHEAD
     starts, ends, sentence_starts = (np.empty(size + 1, np.int64) for _ in range(3))
-    code_points = kernel.CodePoints(codes, kinds, *_listed_words(), starts_line)
+    code_points = kernel.CodePoints(
+        codes, kinds, *_listed_words(rules), rules.ordinals, rules.clitics, _HYPHENS[rules.hyphens]
+    )
     trusted = _trusted_size(kinds[:size])
-    n_sentences = kernel.split(code_points, size, trusted, split_mode(split), starts, ends, sentence_starts)
+    n_sentences = sentences.split(code_points, size, trusted, mode, starts_line, starts, ends, sentence_starts)
 
     n_tokens = sentence_starts[n_sentences]
-    rest = int(starts[n_tokens])
-    if rest == size and text.endswith("\r"):  # The LF of a CRLF may be yet to come.
-        rest -= 1
-    last_end = ends[n_tokens - 1] if n_tokens else 0
-    line_has_ended = bool((kinds[last_end:rest] <= kernel.BREAK).any())
+    starts = starts[: n_tokens + 1]  # The last is where the rest begins.
+    ends = ends[:n_tokens]
+    if starts[-1] == size and text.endswith("\r"):  # The LF of a CRLF may be yet to come.
+        starts[-1] -= 1
+    last_end = ends[-1] if n_tokens else 0
+    line_has_ended = bool((kinds[last_end : starts[-1]] <= kernel.BREAK).any())
+    if repairs is not None:
+        starts = repairs.original(starts)
+        ends = repairs.original(ends, are_ends=True)
     return Sentences(  # Copies, since the buffers are several times as long.
-        starts=starts[:n_tokens].copy(),
-        ends=ends[:n_tokens].copy(),
+        starts=starts[:-1].copy(),
+        ends=ends.copy(),
         sentence_starts=sentence_starts[: n_sentences + 1].copy(),
-        rest=rest,
+        rest=int(starts[-1]),
         rest_starts_line=line_has_ended or (starts_line and not n_tokens),
     )

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from crftag.containers.strings import unpack
+from crftag.features.folding import fold
 from crftag.ner.documents import read_documents
 from crftag.ner.names import SPLITS
 from crftag.ner.passages import PassageText, make_passages
@@ -22,6 +23,11 @@ LONG = ["x" * 1020, " " * 1030, "北" * 2100, "a " * 995, "www." + "/" * 1030, "
 
 def random_text(rng, odds_of_long):
     return "".join(rng.choice(LONG if rng.random() < odds_of_long else PIECES) for _ in range(rng.randrange(300)))
+
+
+LAYOUT = ["Ann Lee", "The", "said", "of", "NEWS", "Wil-", "son", "Corp.", "1.", "3", "[", "x@y.z", "a b c d e f g h i"]
+LAYOUT += ["&amp;", "&nbsp;", "&shy;", "&#", "<b>", "<br />", "<p>", "|", ".", "-", "\u00ad", "\u200b", "\u200d" * 9]
+LAYOUT += [*" " * 9, *"\n" * 7, "\r\n", "\t", "   ", " " * 45, "x " * 85]
 
 
 def tokens_of(paths, split, size):
@@ -54,7 +60,21 @@ def test_random_text(tmp_path, split, seed):
         line_ends = [found.start() for found in re.finditer(r"\r\n?|\n", text)]
         assert ink("".join(token[3] for token in own)) == ink(text)
         for _, offset, line, word, _ in own:
-            assert word and text.startswith(word, offset) and word.split() == [word]
+            assert word and text.startswith(word, offset) and fold(word).split() == [fold(word)]
             assert line == 1 + sum(end < offset for end in line_ends)
     for size in (61, 1000) if long else (1, 7, 200):
         assert tokens_of(texts, split, size) == tokens
+
+
+@pytest.mark.parametrize("seed", range(10))
+@pytest.mark.parametrize("split", ["auto", "lines"])
+def test_repairs_lists_and_cells_do_not_depend_on_cuts(tmp_path, split, seed):
+    path = tmp_path / "text"
+    text = "".join(random.Random(seed).choices(LAYOUT, k=500))
+    path.write_bytes(text.encode())
+    tokens = tokens_of([path], split, 1 << 20)
+    for _, offset, _, word, _ in tokens:
+        assert text.startswith(word, offset) and fold(word).split() == [fold(word)]
+        assert len(fold(word).encode()) <= len(word.encode())
+    for size in (1, 13):
+        assert tokens_of([path], split, size) == tokens

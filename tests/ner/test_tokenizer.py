@@ -7,7 +7,8 @@ from itertools import pairwise
 import pytest
 
 from crftag.base.errors import InputError, OptionError
-from crftag.kernels.text.tokenize import LONG_SENTENCE, LONGEST_TOKEN
+from crftag.kernels.text.sentences import LONG_SENTENCE
+from crftag.kernels.text.tokenize import LONGEST_TOKEN
 from crftag.ner.tokenizer import END_OF_FILE, tokenize
 
 
@@ -34,9 +35,9 @@ CASES = {
         "London - based anti - Castro Jean-Luc , al-Assad , Jong-un",
     "AT&T--yes—no @bob #tag #1 the end.Next": "AT&T -- yes — no @bob #tag # 1 the end . | Next",
     "Contents\nAnn Lee\nShe met Bo\nLee. Ann\nLee\nleft.": "Contents | Ann Lee | She met Bo Lee . | Ann Lee left .",
-    "Old and New\r\nYork\nis\rbig\r\n \r\nTitle\n- one\n- two": "Old and New York is big | Title | - one | - two",
-    "\ufeffcafe\u0301\u00a0bar\u200bco\u00adop 👨\u200d👩\u200d👧👍🏽!":
-        "cafe\u0301 bar co\u00adop 👨\u200d👩\u200d👧 👍🏽 !",
+    "I say New\r\nYork\nis\rbig\r\n \r\nTitle\n- one\n- two": "I say New York is big | Title | - one | - two",
+    "\ufeffcafe\u0301\u00a0bar\u200bCo\u00adop 👨\u200d👩\u200d👧👍🏽!":
+        "cafe\u0301 bar Co\u00adop 👨\u200d👩\u200d👧 👍🏽 !",
     "Привет, мир. А. С. Пушкин": "Привет , мир . | А. С. Пушкин",
     "नमस्ते दुनिया। مرحبا؟ 서울에 갔다.": "नमस्ते दुनिया । | مرحبا ؟ | 서울에 갔다 .",
     "我爱IBM。他说“好！”然后": "我 爱 IBM 。 | 他 说 “ 好 ！ ” | 然 后",
