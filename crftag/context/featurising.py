@@ -26,8 +26,8 @@ class Featured(NamedTuple):
     """All that a model needs to label some rows."""
 
     tokens: Tokens
-    links: Links | None = None  # `later` counts from the first of `tokens`, and `earlier` from the first of `voters`.
-    voters: Tokens | None = None  # The sequences just before, if there are links into them.
+    links: Links | None = None  # Into `tokens`. Tokens are counted from the first of `voters`.
+    voters: Tokens | None = None  # The sequences just before, if any link starts there.
 
 
 def learning_features(rows: Rows, window: int, n_before: int, number: Callable[[Strings], Ints]) -> Tokens:
@@ -53,10 +53,8 @@ def featurise(featuriser: Featuriser, rows: Rows) -> Featured:
     tokens = side_by_side(
         featuriser(from_sequence(whole, first_voter)), mention_features(mentions, first_voter, featuriser.features.find)
     )
-    if not len(later):
-        links = None
-    else:
-        links = Links(later - np.int32(first_token), earlier - np.int32(whole.sequence_starts[first_voter]))
+    origin = np.int32(whole.sequence_starts[first_voter])
+    links = Links(later - origin, earlier - origin) if len(later) else None
     n_sequences = len(tokens.sequence_starts) - 1
     n_voters = n_sequences - (len(rows.sequence_starts) - 1)
     if not n_voters:

@@ -6,10 +6,10 @@ from crftag.base.errors import OptionError
 from crftag.context.names import CONTEXTS
 from crftag.features.recipe import Recipe
 
-# All were chosen on development data.
+# All were chosen on development data, for a gain in documents with no loss on shuffled sentences.
 _SETS_WITH_CONTEXT = ("ner",)
 _WINDOW = 1000
-_VOTE_WEIGHT = 4.0
+_VOTE_WEIGHT = 6.0
 
 
 def with_context(recipe: Recipe, context: str | None) -> Recipe:

@@ -1,6 +1,6 @@
 """Votes: a word leans to the types that its earlier mentions were given.
 
-A first pass labels each sequence without votes, and its marginals are what the mentions cast. This stands in for the
+A first pass labels each sequence without votes, and those labels are what the mentions cast. This stands in for the
 second CRF of Krishnan and Manning, "An Effective Two-Stage Model for Exploiting Non-Local Dependencies in Named Entity
 Recognition" (2006), and needs no training.
 """
@@ -13,6 +13,10 @@ from crftag.containers.spans import Scheme
 from crftag.kernels.arrays import Floats, Ints
 from crftag.kernels.text.mentions import Links
 
+# Both were chosen on development data. Saved models rely on them.
+_HALF_DISTANCE = 200  # A mention this many tokens back has half a vote, since a file may not mark its documents.
+_ABSTENTIONS = 1.0  # Counted with the votes, so that a few say less than many.
+
 
 class Votes(NamedTuple):
     """What is added to the scores of some tokens."""
@@ -21,13 +25,15 @@ class Votes(NamedTuple):
     scores: Floats  # [one of `tokens`, label]
 
 
-def count_votes(links: Links, marginals: Floats, scheme: Scheme, weight: float) -> Votes:
-    """The votes for the later token of each link, given the `marginals[link, label]` of the earlier one."""
-    firsts = np.flatnonzero(np.diff(links.later, prepend=-1))
-    n_mentions = np.diff(firsts, append=len(links.later))
-    by_label = np.add.reduceat(marginals, firsts)
-    by_type = np.zeros((len(scheme.types) + 1, len(firsts)), np.float32)  # The last is for outside.
-    for label, kind in enumerate(scheme.type_of.tolist()):  # Not a matrix product, whose rounding varies with its size.
-        by_type[kind] += by_label[:, label]
-    by_type *= weight / (n_mentions + 1)  # As if one more mention had abstained, so that few count for less than many.
-    return Votes(links.later[firsts], by_type[scheme.type_of].T)
+def count_votes(links: Links, labels: Ints, scheme: Scheme, weight: float) -> Votes:
+    """The votes for the later token of each link, given every token's label. Outside counts as a type."""
+    is_first = np.diff(links.later, prepend=-1) != 0
+    tokens = links.later[is_first]
+    ballots = np.cumsum(is_first) - 1  # For each link, an index into `tokens`.
+    sizes = _HALF_DISTANCE / (_HALF_DISTANCE + links.later - links.earlier)
+    type_of = scheme.type_of + 1
+    n_types = len(scheme.types) + 1
+    cells = ballots * n_types + type_of[labels[links.earlier]]
+    by_type = np.bincount(cells, sizes, len(tokens) * n_types).reshape(-1, n_types)
+    by_type *= weight / (np.bincount(ballots, sizes) + _ABSTENTIONS)[:, None]
+    return Votes(tokens, by_type.astype(np.float32).take(type_of, axis=1))

@@ -72,8 +72,8 @@ class Rows:
     @property
     def document_breaks(self) -> Longs:
         """The sequences that start a document. One past the last says that the next block's first sequence does."""
-        first_lines = self.line_numbers[self.sequence_starts[:-1]]
-        return np.unique(np.searchsorted(first_lines, self.document_lines))
+        first_tokens = np.searchsorted(self.line_numbers, self.document_lines)
+        return np.unique(np.searchsorted(self.sequence_starts, first_tokens))
 
     def field(self, number: int | Longs) -> Strings:
         """One field of each token, or an empty string where it has too few. -1 is the last."""

@@ -8,14 +8,14 @@ from crftag.containers.bioes import OuterLabels
 from crftag.containers.spans import Scheme
 from crftag.context.featurising import Featured
 from crftag.context.votes import Votes, count_votes
-from crftag.crf.decoder import Decoder, Lattices
+from crftag.crf.decoder import Decoder, Lattices, Paths, shortlist
 from crftag.crf.masks import make_masks
 from crftag.crf.model import Model
-from crftag.kernels.arrays import Floats, padded
+from crftag.kernels.arrays import padded
 from crftag.kernels.crf.chain import Masks
 from crftag.kernels.crf.decode import Batch
+from crftag.kernels.crf.redecode import redecode
 from crftag.kernels.crf.scores import Tokens
-from crftag.kernels.text.mentions import Links
 
 
 def outer_labels(model: Model) -> OuterLabels:
@@ -28,22 +28,38 @@ class AdjustedLattices(Lattices):
     def __init__(self, decoder: Decoder, tokens: Tokens, added: Masks | None) -> None:
         super().__init__(decoder, tokens)
         self._width = padded(len(decoder.model.labels))
-        self.added = added
-        self.votes: Votes | None = None
+        self._added = added
+        self._best: Paths | None = None  # Known once there are votes.
 
-    def add_votes(self, votes: Votes, n_tokens: int) -> None:
-        rows, choices = self.added or Masks(self._decoder.free.rows, np.zeros(n_tokens, np.int32))
+    def add_votes(self, votes: Votes, before: Paths) -> None:
+        """Add votes to the scores. The best paths `before` are found again only where a vote goes against them."""
+        rows, choices = self._added or Masks(self._decoder.free.rows, np.zeros(self._n_tokens, np.int32))
         table = rows.reshape(-1, self._width)
         voted = table[choices[votes.tokens]]
         voted[:, : votes.scores.shape[1]] += votes.scores
         choices[votes.tokens] = len(table) + np.arange(len(voted))
-        self.added = Masks(np.append(rows, voted), choices)
-        self.votes = votes
+        self._added = Masks(np.append(rows, voted), choices)
+
+        sequences = np.searchsorted(self._starts, votes.tokens, "right") - 1
+        gains = votes.scores[np.arange(len(voted)), before.labels[0, votes.tokens]]
+        scores = before.scores + np.bincount(sequences, gains, self._n_sequences)[:, None]
+        self._best = Paths(before.labels.copy(), scores)
+        in_doubt = np.flatnonzero(np.bincount(sequences[gains < votes.scores.max(axis=1)]))
+        redecode(self._batch(None, sums=False), in_doubt, shortlist(1), *self._best)
+
+    def added_to(self, first: int, stop: int) -> Masks | None:
+        """What is added to the scores of only these tokens."""
+        return None if self._added is None else self._added._replace(choices=self._added.choices[first:stop])
+
+    def best(self, n: int = 1, masks: Masks | None = None, mallet_ranking: bool = False) -> Paths:
+        if self._best is not None and n == 1 and masks is None and not mallet_ranking:
+            return self._best
+        return super().best(n, masks, mallet_ranking)
 
     def _batch(self, masks: Masks | None, sums: bool = True) -> Batch:
-        if masks is None or self.added is None:
-            return super()._batch(masks or self.added, sums)
-        asked, added = (rows.reshape(-1, self._width)[choices] for rows, choices in (masks, self.added))
+        if masks is None or self._added is None:
+            return super()._batch(masks or self._added, sums)
+        asked, added = (rows.reshape(-1, self._width)[choices] for rows, choices in (masks, self._added))
         rows = np.append(self._decoder.free.rows, asked + added)
         return super()._batch(Masks(rows, np.arange(1, len(added) + 1, dtype=np.int32)), sums)
 
@@ -64,10 +80,14 @@ class Decider:
     def lattices(self, featured: Featured) -> AdjustedLattices:
         lattices = self._without_votes(featured.tokens)
         weight = self.decoder.model.recipe.vote_weight
-        if featured.links is not None and weight:
-            cast = self._cast(featured.links, featured.voters, lattices)
-            votes = count_votes(featured.links, cast, self._scheme, weight)
-            lattices.add_votes(votes, int(featured.tokens.sequence_starts[-1]))
+        if featured.links is None or not weight:
+            return lattices
+        first_pass = lattices.best()
+        leading = np.zeros(0, np.int32)
+        if featured.voters is not None:
+            leading = self._without_votes(featured.voters).best().labels[0]
+        tokens, scores = count_votes(featured.links, np.append(leading, first_pass.labels), self._scheme, weight)
+        lattices.add_votes(Votes(tokens - np.int32(len(leading)), scores), first_pass)
         return lattices
 
     def _without_votes(self, tokens: Tokens) -> AdjustedLattices:
@@ -76,10 +96,3 @@ class Decider:
         at_edge = np.zeros(tokens.sequence_starts[-1] + 1, np.int32)
         at_edge[tokens.sequence_starts] = 1
         return AdjustedLattices(self.decoder, tokens, Masks(self._last_token_rows, at_edge[1:]))
-
-    def _cast(self, links: Links, voters: Tokens | None, lattices: Lattices) -> Floats:
-        """[link, label]: the marginals of the earlier mention, without votes."""
-        marginals = lattices.posteriors().marginals
-        if voters is not None:
-            marginals = np.concatenate([self._without_votes(voters).posteriors().marginals, marginals])
-        return marginals[links.earlier]
