@@ -64,6 +64,8 @@ def command(
             raise OptionError("there is no template to print; give --features, or a model that was trained with one")
         emit([text.encode()])
         return
+    if recipe.vector_rules:
+        say("crftag: warning: the model also uses word vectors, which are not printed; train it with --vectors none")
     if recipe.context_window:
         say("crftag: warning: the model also uses document context, which is not printed; train it with --context none")
     blocks = reader.blocks(files, Labels.UNWANTED if no_labels else Labels.IF_PRESENT, export.BLOCK)

@@ -1,6 +1,7 @@
 """Options that say which files are read, how they are laid out, and how their features are made."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
 import click
 
@@ -10,6 +11,7 @@ from crftag.cli.console import as_flags, say
 from crftag.context.names import CONTEXTS
 from crftag.features.sets import FEATURE_SETS
 from crftag.formats.table import FORMATS
+from crftag.vectors.names import BUNDLED, NONE
 
 
 def _column(text: str) -> int | str:
@@ -58,8 +60,14 @@ def feature_options(command: Command) -> Command:
 
 
 def model_options(command: Command) -> Command:
-    """Adds `context` and `bioes`, which are None unless given."""
+    """Adds `vectors`, a tuple, and `context` and `bioes`, which are None unless given."""
     options = [
+        path_option(
+            "--vectors",
+            multiple=True,
+            metavar="FILE|bundled|none",
+            help="Add word2vec, GloVe or fastText vectors, or use none. Default: bundled with --features.",
+        ),
         click.option(
             "--context",
             type=click.Choice(CONTEXTS),
@@ -73,6 +81,12 @@ def model_options(command: Command) -> Command:
         ),
     ]
     return _with_options(command, options)
+
+
+def feature_files(settings: Mapping[str, Any]) -> list[str | None]:
+    """The files that `feature_options` and `model_options` name."""
+    vectors = [path for path in settings["vectors"] if path not in (BUNDLED, NONE)]
+    return [settings["template"], *settings["lexicon"], *vectors]
 
 
 glob = click.option(

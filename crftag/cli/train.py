@@ -40,6 +40,9 @@ def figures_of(model: "Model", started: float) -> dict[str, Any]:
 
 def summary(figures: dict[str, Any]) -> str:
     text = "{sequences:,} sequences, {tokens:,} tokens, {labels:,} labels\n{features:,} features, {weights:,} weights\n"
+    if "vectors_kept" in figures:
+        text += "{vectors_kept:,} word vectors kept; left out: {vectors_rare:,} rare, {vectors_repeated:,} repeated, "
+        text += "{vectors_broken:,} with broken words\n"
     if figures["iterations"]:
         text += "{iterations:,} iterations in {seconds:.1f} s, objective {objective:,.2f}; stop: {stop}"
     else:
@@ -88,7 +91,7 @@ def command(
       crftag train -m model.crf --format conll --features ner train.conll
     """
     started = time.perf_counter()
-    check_outputs([model_file, report], [*files, *dev, *unlabelled, settings["template"], *settings["lexicon"]])
+    check_outputs([model_file, report], [*files, *dev, *unlabelled, *inputs.feature_files(settings)])
     check_outputs([report], [init])
     check_replaceable(model_file, MODEL)
     check_replaceable(report, TRAINING_REPORT)

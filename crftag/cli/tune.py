@@ -58,7 +58,7 @@ def command(
     Example:
       crftag tune -m model.crf --gaussian-variance 1,10,100 train.txt
     """
-    check_outputs([model_file], [*files, settings["template"], *settings["lexicon"]])
+    check_outputs([model_file], [*files, *inputs.feature_files(settings)])
     check_replaceable(model_file, MODEL)
     from crftag.parallel.workers import Workers
     from crftag.store.files import save_model

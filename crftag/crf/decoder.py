@@ -11,9 +11,9 @@ from crftag.crf.masks import no_masks
 from crftag.crf.model import Model
 from crftag.crf.transition_layout import TransitionLayout, make_scratch
 from crftag.crf.weight_layout import make_design, place_all
-from crftag.crf.word_scores import WordFeatures, WordScorer, for_width
+from crftag.crf.word_scores import WordScorer, by_word
 from crftag.features.conjunctions import conjoin
-from crftag.kernels.arrays import Doubles, Floats, Ints, Longs
+from crftag.kernels.arrays import Doubles, Floats, Ints, Longs, aligned
 from crftag.kernels.crf import decode
 from crftag.kernels.crf.chain import Masks
 from crftag.kernels.crf.scores import Tokens
@@ -81,13 +81,14 @@ class Lattices:
 
     def __init__(self, decoder: Decoder, tokens: Tokens) -> None:
         self._decoder = decoder
-        layout = decoder.layout
-        tokens = _with_known_words(tokens, len(decoder.model.starts) - 1)
-        tokens = for_width(conjoin(tokens, decoder.model.conjunctions), layout.width)
-        self._design = make_design(layout, tokens)
+        model = decoder.model
+        tokens = conjoin(_with_known_words(tokens, len(model.starts) - 1), model.conjunctions)
+        tokens, words = by_word(tokens, decoder.layout.width, model.recipe.vectors)
+        self._design = make_design(decoder.layout, tokens)
         self._words = NO_ROWS
-        if len(tokens.words.kinds):
-            self._words = WordScorer(WordFeatures(tokens.words, layout.width), layout).score(decoder.weights)
+        if words:
+            scorer = WordScorer(words, decoder.layout, model.vector_ids)
+            self._words = scorer.score(decoder.weights, aligned(scorer.size))
         self._starts = tokens.sequence_starts
         self._n_sequences = len(self._starts) - 1
         self._n_tokens = len(tokens.token_starts) - 1

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -47,6 +48,12 @@ class Model:
     def owners(self) -> Ints:
         """The feature of each of `feature_weights`."""
         return np.repeat(np.arange(len(self.features), dtype=np.int32), np.diff(self.starts))
+
+    @cached_property
+    def vector_ids(self) -> Ints:
+        """The number of each feature of the recipe's vectors, or -1 for one that has no weights left."""
+        vectors = self.recipe.vectors
+        return np.zeros(0, np.int32) if vectors is None else self.features.find(vectors.names)
 
     @property
     def n_weights(self) -> int:

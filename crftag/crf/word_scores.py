@@ -1,9 +1,10 @@
 """Score each distinct word once. `kernels.crf.words` describes kinds, slots and reads.
 
-The rows of scores are found by the kernels that score tokens: each word's slot passes for a token.
+The rows of scores are found by the kernels that score tokens: each word's slot passes for a token. Vectors add
+to them a matrix product, and each row of that matrix, the weights of one dimension, passes for a token too.
 """
 
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -11,9 +12,14 @@ from crftag.base import limits
 from crftag.base.errors import LimitError
 from crftag.containers.corpus import NO_VALUES, flattened
 from crftag.crf.weight_layout import make_design
-from crftag.kernels.arrays import Floats, Ints, Longs, aligned, offsets_of
+from crftag.kernels.arrays import Floats, Ints, Longs, UInts, aligned, offsets_of
+from crftag.kernels.crf.products import Lanes, Matrix, add_product
 from crftag.kernels.crf.scores import Tokens, WeightLayout, add_up, spread
 from crftag.kernels.crf.words import Reads, WordRows, Words, fill_rows
+from crftag.kernels.text.expand import OUTSIDE
+
+if TYPE_CHECKING:
+    from crftag.features.word_vectors import VectorFeatures
 
 _WIDEST = 128  # In channels. Most features have weights in few of so many, and are cheaper to add one by one.
 _MOST_LANES = 1 << 31  # In a table: positions are 32-bit.
@@ -23,14 +29,25 @@ _REMEDY = "use fewer labels or more blank lines"
 class _Slots(NamedTuple):
     reads: Reads
     of_kinds: Longs  # [kind]: its slot.
+    steps: list[int]  # Those of the first slots, which have one read each.
 
 
-def _slots(words: Words) -> _Slots:
+class _Product(NamedTuple):
+    """One vector rule's share of the scores: `scores += vectors @ matrix`."""
+
+    word_vectors: UInts  # [word]: where its vector starts.
+    word_rows: UInts  # [word]: where its first slot's row starts.
+    slot_offset: int  # From there to the rule's slot.
+    dimensions: UInts  # [feature]: its place in a vector.
+    matrix_rows: UInts  # [feature]: where its weights start in the matrix.
+
+
+def _slots(words: Words, vector_steps: set[int]) -> _Slots:
     """One slot for each step, and one for each kind that has several steps."""
     steps_of_kinds: dict[int, list[int]] = {}
     for kind, step in zip(words.kinds.tolist(), words.steps.tolist()):
         steps_of_kinds.setdefault(kind, []).append(step)
-    single_steps = sorted({steps[0] for steps in steps_of_kinds.values() if len(steps) == 1})
+    single_steps = sorted({steps[0] for steps in steps_of_kinds.values() if len(steps) == 1} | vector_steps)
     reads = [(slot, step, -1) for slot, step in enumerate(single_steps)]
     n_slots = len(single_steps)
     of_kinds = []
@@ -42,24 +59,31 @@ def _slots(words: Words) -> _Slots:
             reads += [(n_slots, step, kind) for step in steps]
             n_slots += 1
     slots, read_steps, kinds = np.array(reads, np.int64).T.copy()
-    return _Slots(Reads(slots, read_steps, kinds, n_slots), np.array(of_kinds, np.int64))
+    return _Slots(Reads(slots, read_steps, kinds, n_slots), np.array(of_kinds, np.int64), single_steps)
 
 
-def for_width(tokens: Tokens, width: int) -> Tokens:
-    """The tokens in the form that is quicker to score in this many channels."""
-    return flattened(tokens) if width > _WIDEST else tokens
+def by_word(tokens: Tokens, width: int, vectors: "VectorFeatures | None") -> tuple[Tokens, "WordFeatures | None"]:
+    """The tokens, with the features that are to be scored for each of them, and any to be scored for each word."""
+    if vectors is None and width > _WIDEST:
+        tokens = flattened(tokens)
+    if not len(tokens.words.places) or (vectors is None and not len(tokens.words.kinds)):
+        return tokens, None
+    return tokens, WordFeatures(tokens.words, width, vectors)
 
 
 class WordFeatures:
     """The features that some tokens get from their words, as rows of `width` channels."""
 
-    def __init__(self, words: Words, width: int) -> None:
-        reads, of_kinds = _slots(words)
+    def __init__(self, words: Words, width: int, vectors: "VectorFeatures | None") -> None:
+        reads, of_kinds, self.steps = _slots(words, {rule.step for rule in vectors.rules} if vectors else set())
         self.width = width
+        self.n_slots = reads.n_slots
+        self.texts = words.texts
+        self.vectors = vectors
         n_words, n_kinds = words.features.shape
         self.n_rows = n_words * reads.n_slots
         self.size = (self.n_rows + 1) * width  # Lanes in a table.
-        if self.size >= _MOST_LANES:
+        if max(self.size, n_words * vectors.n_dimensions if vectors else 0) >= _MOST_LANES:
             raise LimitError(f"the scores of {n_words:,} distinct words need more than 8 GiB; {_REMEDY}")
         limits.require_memory(8 * self.size, f"scoring {n_words:,} distinct words", _REMEDY)
         self.rows = np.empty((len(words.places), len(reads.slots)), np.uint32)
@@ -76,31 +100,84 @@ class WordFeatures:
         is_read[self.rows // self.width] = True
         self.slots.ids[np.repeat(~is_read[:-1], np.diff(self.slots.token_starts))] = -1
 
-    @property
-    def ids(self) -> Ints:
-        """Each use of a feature in making the rows."""
-        return self.slots.ids
+
+class VectorScorer:
+    """Adds the vectors' part to the rows of some words. `ids` are the model's numbers for the vectors' features."""
+
+    def __init__(self, features: WordFeatures, vectors: "VectorFeatures", ids: Ints, layout: WeightLayout) -> None:
+        self._vectors = vectors
+        self._values = vectors.of(features.texts)
+        self._width = features.width
+        self._word_lanes = features.n_slots * features.width
+        self._steps = features.steps
+        self.n_features = len(ids)
+        each_alone = Tokens(ids, vectors.scales, np.arange(len(ids) + 1), np.array([0, len(ids)]))
+        self.design = make_design(layout, each_alone)
+        self.every_word = self.products(np.arange(OUTSIDE, OUTSIDE + len(features.texts.starts)))
+
+    def products(self, words: Longs) -> list[_Product]:
+        """The products for these distinct words, none of them a place outside."""
+        vectors = self._vectors
+
+        def starts_of(words: Longs) -> tuple[UInts, UInts]:
+            in_vectors = (words - OUTSIDE) * vectors.n_dimensions
+            return in_vectors.astype(np.uint32), (words * self._word_lanes).astype(np.uint32)
+
+        of_all = starts_of(words)
+        of_capitalised = starts_of(words[self._values.capitalised[words - OUTSIDE]])
+        matrix_rows = np.arange(self.n_features, dtype=np.uint32) * np.uint32(self._width)
+        return [
+            _Product(
+                *(of_capitalised if rule.if_capitalised else of_all),
+                slot_offset=self._steps.index(rule.step) * self._width,
+                dimensions=vectors.dimensions[r],
+                matrix_rows=matrix_rows[vectors.starts[r] : vectors.starts[r + 1]],
+            )
+            for r, rule in enumerate(vectors.rules)
+        ]
+
+    def add(self, products: list[_Product], weights: Floats, scores: Floats) -> None:
+        """Add the products, under a buffer of weights, to a table of scores."""
+        matrix = aligned(self.n_features * self._width)
+        add_up(self.design, weights, 0, self.n_features, matrix)
+        for product in products:
+            vectors = Matrix(self._values.vectors.ravel(), product.word_vectors, product.dimensions)
+            out = Lanes(scores[product.slot_offset :], product.word_rows)
+            add_product(vectors, Lanes(matrix, product.matrix_rows), self._width, out)
+
+    def spread(self, products: list[_Product], residuals: Floats, gradient: Floats) -> None:
+        """The transpose of `add`."""
+        matrix = aligned(self.n_features * self._width)
+        for product in products:
+            transposed = Matrix(self._values.vectors.ravel(), product.dimensions, product.word_vectors)
+            rows = Lanes(residuals[product.slot_offset :], product.word_rows)
+            add_product(transposed, rows, self._width, Lanes(matrix, product.matrix_rows))
+        spread(self.design, matrix, 0, self.n_features, 1.0, gradient)
 
 
 class WordScorer:
     """Makes the rows of some words from a buffer of weights, and takes their residuals back to its gradient."""
 
-    def __init__(self, features: WordFeatures, layout: WeightLayout) -> None:
+    def __init__(self, features: WordFeatures, layout: WeightLayout, vector_ids: Ints) -> None:
         self.size = features.size
-        self._rows = features.rows
+        self.rows = features.rows
+        self.word_lanes = features.n_slots * features.width
         self._n_rows = features.n_rows
         self._width = features.width
         self._design = make_design(layout, features.slots)
+        self.vectors = features.vectors and VectorScorer(features, features.vectors, vector_ids, layout)
 
-    def score(self, weights: Floats, scores: Floats | None = None, residuals: Floats = NO_VALUES) -> WordRows:
-        """The rows under these weights. Tables that are given have `size` lanes, and are overwritten."""
-        if scores is None:
-            scores = aligned(self.size)
+    def score(self, weights: Floats, scores: Floats, residuals: Floats = NO_VALUES) -> WordRows:
+        """The rows under these weights. The tables have `size` lanes, and are overwritten."""
         add_up(self._design, weights, 0, self._n_rows, scores)
         scores[-self._width :] = 0
+        if self.vectors:
+            self.vectors.add(self.vectors.every_word, weights, scores)
         residuals[:] = 0
-        return WordRows(self._rows, scores, residuals)
+        return WordRows(self.rows, scores, residuals)
 
     def spread(self, rows: WordRows, gradient: Floats) -> None:
         """Add the residuals that tokens have left in `rows` to the gradient of the buffer."""
         spread(self._design, rows.residuals, 0, self._n_rows, 1.0, gradient)
+        if self.vectors:
+            self.vectors.spread(self.vectors.every_word, rows.residuals, gradient)

@@ -10,9 +10,10 @@ from crftag.containers.printing import decimals, json_strings, text_of
 from crftag.containers.strings import pack, take
 from crftag.crf.model import Model
 from crftag.crf.topology import Topology
+from crftag.features.word_vectors import term_name
 from crftag.formats.layout import NO_COLUMN
 from crftag.formats.table import LAST
-from crftag.kernels.arrays import Doubles, Floats, Ints, offsets_of
+from crftag.kernels.arrays import Doubles, Floats, Ints, offsets_of, ranges
 from crftag.kernels.text.interning import Strings
 
 END = "<end>"
@@ -74,6 +75,7 @@ def _overview(model: Model) -> list[str]:
         "feature_set": recipe.feature_set,
         "template_rules": len(recipe.template.splitlines()) or None,
         "lexicons": recipe.lexicon_names,
+        "vectors": list(dict.fromkeys(rule.source for rule in recipe.vectors.rules)) if recipe.vectors else None,
     }
     lines = ["Model", *table(_settings(sizes), "<<", 2), "", "Input", *table(_settings(reading), "<<", 2)]
     origin = dict(model.origin)
@@ -136,12 +138,33 @@ def _transition_table(topology: Topology, weights: Doubles, rows: list[int]) -> 
     return lines[:-1]
 
 
+def _vector_strengths(model: Model) -> list[str]:
+    """For each label and step, the length of the vectors' weights: about the most that they can add to its score."""
+    vectors = model.recipe.vectors
+    if vectors is None:
+        return []
+    known = model.vector_ids >= 0
+    features = model.vector_ids[known]
+    steps, step_of_feature = np.unique(vectors.steps, return_inverse=True)
+    sizes = np.diff(model.starts)[features]
+    weights = ranges(model.starts[features], sizes)
+    squares = np.zeros((len(model.labels), len(steps)))
+    cells = model.sets[weights] % len(model.labels), step_of_feature[known].repeat(sizes)
+    np.add.at(squares, cells, np.square(model.weights[weights] * vectors.scales[known].repeat(sizes), dtype=float))
+    rows = [[label, *(f"{length:.2f}" for length in row)] for label, row in zip(model.labels, np.sqrt(squares))]
+    head = ["", *map(term_name, steps.tolist())]
+    title = "Length of the weights on word vectors, by place from the token"
+    return ["", title, *table([head, *rows], "<" + ">" * len(steps), indent=_SPACING)]
+
+
 def _strongest(model: Model, top: int) -> list[str]:
-    """For each label, its `top` largest feature weights."""
+    """For each label, its `top` largest feature weights, besides those of vectors."""
     weights = model.feature_weights
     label_of_weight = (model.sets % len(model.labels)).astype(np.uint16)  # NumPy sorts 16 bits in linear time.
     by_label = np.argsort(label_of_weight, kind="stable")
-    bounds = offsets_of(np.bincount(label_of_weight, minlength=len(model.labels)))
+    if len(model.vector_ids):
+        by_label = by_label[~np.isin(model.owners, model.vector_ids)[by_label]]
+    bounds = offsets_of(np.bincount(label_of_weight[by_label], minlength=len(model.labels)))
     lines = []
     for number, label in enumerate(model.labels):
         own = by_label[bounds[number] : bounds[number + 1]]
@@ -162,7 +185,7 @@ def _weight_cells(model: Model, number: int) -> list[str]:
 
 def describe(model: Model, top: int = 10) -> list[str]:
     """The lines that `inspect` prints, with the `top` largest feature weights of each label."""
-    lines = [*_overview(model), "", *_transitions(model)]
+    lines = [*_overview(model), "", *_transitions(model), *_vector_strengths(model)]
     if top:
         lines += _strongest(model, top)
     return lines

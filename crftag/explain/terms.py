@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from crftag.base.terminal import WIDTH, clipped, table
 from crftag.containers.corpus import flattened, sequence_range
@@ -14,18 +15,20 @@ from crftag.crf.decoder import Decoder
 from crftag.crf.masks import make_masks
 from crftag.evaluation.mistakes import Place, place_of, sequence_around
 from crftag.features.conjunctions import conjoin
+from crftag.features.word_vectors import term_name
 from crftag.formats.rows import Rows
 from crftag.kernels.arrays import Doubles, Flags, Ints, Longs, ranges
 from crftag.kernels.crf.scores import Tokens
+from crftag.kernels.text.expand import OUTSIDE
 
 REACH = 100
 """How many tokens on either side the rival path may change, which keeps the work linear in a long sequence."""
 
 
 class Term(NamedTuple):
-    """What one feature, transition or final weight adds to the score of each path."""
+    """What one feature, step's vectors, transition or final weight adds to the score of each path."""
 
-    kind: str  # "feature", "transition" or "final".
+    kind: str  # "feature", "vector", "transition" or "final".
     name: str
     line: int
     token: str
@@ -192,6 +195,8 @@ class Explainer:
             yield Term("transition", name, line, word, *model.biases[sets].sum(axis=1, dtype=np.float64).tolist())
             for feature, for_best, for_rival in self._feature_scores(first + k, sets):
                 yield Term("feature", model.features[feature], line, word, for_best, for_rival)
+            for name, for_best, for_rival in self._vector_scores(first + k, sets):
+                yield Term("vector", name, line, word, for_best, for_rival)
         last_states = (transitions[-1] % topology.n_states).tolist()
         if last_states[0] != last_states[1]:
             name = "ending in " + ", not ".join(" > ".join(topology.state_labels(state)) for state in last_states)
@@ -199,12 +204,33 @@ class Explainer:
 
     def _feature_scores(self, token: int, sets: Ints) -> Iterator[tuple[int, float, float]]:
         """Each known feature of a token, and what it adds under each of two rows of weight sets."""
-        model = self._model
         ids, values, token_starts, *_ = self._conjoined
         uses = np.arange(token_starts[token], token_starts[token + 1])
         uses = uses[ids[uses] >= 0]
         features, feature_of_use = np.unique(ids[uses], return_inverse=True)
         amounts = np.bincount(feature_of_use, values[uses] if len(values) else None)
+        for_best, for_rival = self._scores(features, amounts, sets)
+        return zip(features.tolist(), for_best.tolist(), for_rival.tolist())
+
+    def _vector_scores(self, token: int, sets: Ints) -> Iterator[tuple[str, float, float]]:
+        """For each step, what the vectors of the word there add to a token under each of two rows of weight sets."""
+        vectors = self._model.recipe.vectors
+        if vectors is None:
+            return
+        words = self._tokens.words
+        ids = self._model.vector_ids
+        for step in np.unique(vectors.steps).tolist():
+            word = words.track[int(words.places[token]) + step] - OUTSIDE
+            if word >= 0:
+                text = take(words.texts, [word])
+                values = vectors.scales * vectors.sums(vectors.of(text), np.ones(1, np.float32))
+                own = (vectors.steps == step) & (ids >= 0)
+                for_best, for_rival = self._scores(ids[own], values[own], sets)
+                yield f"{term_name(step)}:{unpack(text)[0]}", float(for_best.sum()), float(for_rival.sum())
+
+    def _scores(self, features: Ints, amounts: NDArray[Any], sets: Ints) -> list[Doubles]:
+        """For each row of weight sets, what these amounts of the features add under it."""
+        model = self._model
         n_weights = model.starts[features + 1] - model.starts[features]
         weights = ranges(model.starts[features], n_weights)
         feature_of_weight = np.arange(len(features)).repeat(n_weights)
@@ -212,6 +238,7 @@ class Explainer:
         def scores(path_sets: Ints) -> Doubles:
             active = (model.sets[weights, None] == path_sets).any(axis=1)
             sums = np.bincount(feature_of_weight[active], model.weights[weights[active]], len(features))
-            return amounts * sums + 0.0  # Adding zero turns -0 into 0.
+            products: Doubles = amounts * sums
+            return products + 0.0  # Adding zero turns -0 into 0.
 
-        return zip(features.tolist(), scores(sets[0]).tolist(), scores(sets[1]).tolist())
+        return [scores(path_sets) for path_sets in sets]

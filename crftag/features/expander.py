@@ -192,7 +192,11 @@ class Expander:
     """
 
     def __init__(
-        self, rules: Sequence[Rule], lexicons: Mapping[str, Lexicon], token_column: int | None = None, reach: int = 0
+        self,
+        rules: Sequence[Rule],
+        lexicons: Mapping[str, Lexicon],
+        token_column: int | None = None,
+        reach: int | None = None,
     ) -> None:
         layers = _named_layers(lexicons)
         rules = list(_for_each_layer(rules, list(layers)))
@@ -204,7 +208,7 @@ class Expander:
         self._same_results_as = _same_results_as(rules)
 
         kinds = [] if token_column is None else _word_kinds(rules, token_column)
-        self._word_column = token_column if kinds or reach else None
+        self._word_column = token_column if kinds or reach is not None else None
         self._kinds = _longs([k for k, kind in enumerate(kinds) for _ in kind])
         self._steps = _longs([rules[r].macros[0].row for kind in kinds for r in kind])
         self._kind_attributes = {kind[0]: rules[kind[0]].macros[0].attribute for kind in kinds}  # By its first rule.
@@ -230,7 +234,7 @@ class Expander:
                 self._n_tracks += 1
         self._read_tracks = _longs([read.track for read in reads])
         self._read_steps = _longs([read.step for read in reads])
-        self._margin = int(np.abs(self._read_steps).max(initial=reach))
+        self._margin = int(np.abs(self._read_steps).max(initial=reach or 0))
 
     def _read_of(self, macro: Macro) -> _Read:
         if _is_near(macro):

@@ -98,11 +98,12 @@ def _composed(strings: Strings) -> Strings:
 
 
 def _expander_of(recipe: Recipe, by_word: bool) -> "Expander | None":
-    if not recipe.rules:
+    reach = recipe.vector_reach if by_word else None
+    if not recipe.rules and reach is None:
         return None
     from crftag.features.expander import Expander  # Here, since most runs have no template to pay for.
 
-    return Expander(recipe.rules, recipe.lexicons, recipe.layout.token_column if by_word else None)
+    return Expander(recipe.rules, recipe.lexicons, recipe.layout.token_column if by_word else None, reach)
 
 
 def _require_column(rows: Rows, column: int, user: str) -> None:

@@ -31,8 +31,7 @@ class Entry(NamedTuple):
 def _refuse_vectors(head: bytes, name: str) -> None:
     if holds_vectors(head):
         raise InputError(
-            "holds word vectors, but `lexicon` takes words and their classes;"
-            " cluster the vectors and write 'word<TAB>cluster' on each line",
+            "holds word vectors, but `lexicon` takes words and their classes; train with it as `vectors`",
             name,
         )
 

@@ -13,6 +13,10 @@ from crftag.formats.layout import STORED, Layout
 if TYPE_CHECKING:
     from crftag.features.lexicons import Lexicon
     from crftag.features.templates import Rule
+    from crftag.features.word_vectors import VectorFeatures
+
+OWN_VECTORS = "vectors."
+"""Starts the names of the tables that hold a user's word vectors."""
 
 # Far beyond any use, and low enough that a model file cannot make memory grow or scores overflow.
 _WIDEST_WINDOW = 100_000
@@ -45,6 +49,7 @@ class Recipe:
     vote_weight: float = 0.0  # The most that their labels can add to a label's score.
     bioes: bool = False  # The model's labels are BIOES, and people give and get BIO.
     lexicon_names: list[str] = field(default_factory=list)  # Lexicon k has the tables whose names start with "k.".
+    vector_rules: list[Any] = field(default_factory=list)  # Each has the fields of a `VectorRule`.
     tables: Mapping[str, NDArray[Any]] = field(default_factory=dict)  # Bulky parts, stored as flat arrays.
 
     @cached_property
@@ -62,6 +67,19 @@ class Recipe:
         from crftag.features.lexicons import Lexicon
 
         return {name: Lexicon(self._tables_under(f"{k}.")) for k, name in enumerate(self.lexicon_names)}
+
+    @cached_property
+    def vectors(self) -> "VectorFeatures | None":
+        if not self.vector_rules:
+            return None
+        from crftag.features.word_vectors import VectorFeatures
+
+        return VectorFeatures(self.vector_rules, self._tables_under(OWN_VECTORS))
+
+    @property
+    def vector_reach(self) -> int | None:
+        """The furthest step at which a word's vector is read, if any is."""
+        return max((abs(step) for _, step, *_ in self.vector_rules), default=None)
 
     def _tables_under(self, prefix: str) -> dict[str, NDArray[Any]]:
         return {key.removeprefix(prefix): table for key, table in self.tables.items() if key.startswith(prefix)}
@@ -133,6 +151,7 @@ class Recipe:
             and 0 <= self.context_window <= _WIDEST_WINDOW
             and 0 <= self.vote_weight <= _HEAVIEST_VOTE
             and len(self.lexicons) == len(self.lexicon_names)
+            and (self.vectors is not None or not self.vector_rules)
             and (self.rules or self.fields_are_features)
         ):
             raise ValueError("impossible recipe")

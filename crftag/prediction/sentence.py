@@ -32,7 +32,7 @@ class SentenceTagger:
         self._local = threading.local()
         recipe = decoder.model.recipe
         any_fields_serve = recipe.layout.field_of(recipe.layout.token_column) == 0 and not recipe.first_field_only
-        plain = any_fields_serve and not (recipe.template or len(decoder.model.conjunctions))
+        plain = any_fields_serve and not (recipe.template or recipe.vector_rules or len(decoder.model.conjunctions))
         self._applies = plain and scratch_bytes(decoder.chain, _TOKENS, sums=False) <= _MOST_SCRATCH
 
     def _prepare(self) -> tuple[Callable[..., int], Ints]:

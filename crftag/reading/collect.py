@@ -27,7 +27,7 @@ from crftag.reading.reader import Reader
 from crftag.reading.settings import completed
 
 _FIRST_WORDS = 1000  # The tokens by which the first column is judged.
-_BYTES_PER_TOKEN = 32  # Besides its features: its label, file, line and first feature.
+_BYTES_PER_TOKEN = 40  # Besides its features: its label, file, line, word and first feature.
 _COPIES = 3  # Of the data that training holds at once: the parts, the corpus and the shards.
 
 
@@ -66,7 +66,8 @@ class CorpusBuilder:
             np.ones(n_sequences, np.float32) if rows.sequence_weights is None else rows.sequence_weights
         )
         self._n_sequences += n_sequences
-        self._n_bytes += self._tokens[-1].ids.nbytes + _BYTES_PER_TOKEN * len(rows)
+        self._n_bytes += self._tokens[-1].ids.nbytes + self._tokens[-1].words.features.nbytes
+        self._n_bytes += _BYTES_PER_TOKEN * len(rows)
         job = f"the data up to {rows.name}"
         limits.require_memory(_COPIES * self._n_bytes, job, "use less data, or split long sequences")
 

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from typing import Any
 
 from crftag.base.errors import InputError, OptionError, quote
 from crftag.base.files import StrPath
@@ -40,7 +41,7 @@ def make_recipe(
     layout = options.applied_to(Layout())
     recipe = Recipe(layout, default_label=default_label, normalise=normalise is not False)
     recipe = replace(recipe, **layout.rules.recipe)  # type: ignore[arg-type]
-    lexicons = _paths(lexicon)
+    lexicons = paths_in(lexicon, "lexicon")
     if not (features or lexicons) and template is None:
         return recipe
     if layout.rules.finish:
@@ -51,14 +52,15 @@ def make_recipe(
     return replace(recipe, feature_set=features or "", fields_are_features=not features)
 
 
-def _paths(lexicon: StrPath | Iterable[StrPath] | None) -> list[StrPath]:
-    if lexicon is None:
+def paths_in(given: object, argument: str) -> list[StrPath]:
+    """The paths that an argument holds: one, several or None."""
+    if given is None:
         return []
-    if isinstance(lexicon, (str, os.PathLike)):
-        return [lexicon]
-    if not isinstance(lexicon, Iterable):
-        raise OptionError(f"`lexicon` must be a path or several, not {type(lexicon).__name__}")
-    return list(lexicon)
+    paths: list[Any] = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    for path in paths:
+        if not isinstance(path, (str, os.PathLike)):
+            raise OptionError(f"`{argument}` must be a path or several, not {type(path).__name__}")
+    return paths
 
 
 def _with_lexicons(recipe: Recipe, paths: Sequence[StrPath], encoding: str) -> Recipe:

@@ -17,7 +17,8 @@ from crftag.kernels.arrays import Flags, offsets_of
 from crftag.store.checked import checked_features, checked_model, checked_topology, require, require_below
 
 MAGIC = CRFTAG_MAGIC + b"\n"
-VERSION = 1
+VERSION = 2
+"""The newest. A model is saved in the oldest version that holds it, so that more releases can open it."""
 
 _PREFIX = struct.Struct("<8sII")  # Magic, version, header bytes.
 _CHECKSUM = struct.Struct("<I")
@@ -25,6 +26,25 @@ _ALIGNMENT = 8  # Every piece starts at a multiple of this, so that an array can
 _TYPES = ("|b1", "|u1", "<u2", "<u4", "<u8", "|i1", "<i2", "<i4", "<i8", "<f4")
 _UNSIGNED = ("feature_lengths", "weight_counts", "sets", "conjunctions")
 _RECIPE = "recipe."
+_FORMATS_OF_VERSION_1 = ("mallet", "conll", "conllu", "crfsuite")
+_SETTINGS_OF_VERSION_1 = frozenset(
+    [
+        "count_repeats",
+        "default_label",
+        "feature_set",
+        "fewest_columns",
+        "fields_are_features",
+        "first_field_only",
+        "format",
+        "label_column",
+        "lexicon_names",
+        "mallet_splitting",
+        "most_columns",
+        "prose",
+        "template",
+        "token_column",
+    ]
+)
 
 
 def _padding(size: int) -> int:
@@ -34,6 +54,22 @@ def _padding(size: int) -> int:
 def _narrowed(array: NDArray[Any]) -> NDArray[Any]:
     """Whole numbers, flat and in the smallest unsigned type that holds them."""
     return array.astype(np.min_scalar_type(int(array.max(initial=0)))).ravel()
+
+
+def _settings(recipe: Recipe) -> dict[str, Any]:
+    """The recipe's settings, without those that version 1 lacks unless they are in use."""
+    defaults = Recipe().settings()
+    return {
+        name: value
+        for name, value in recipe.settings().items()
+        if name in _SETTINGS_OF_VERSION_1 or value != defaults[name]
+    }
+
+
+def _version(settings: dict[str, Any]) -> int:
+    if settings.keys() <= _SETTINGS_OF_VERSION_1 and settings["format"] in _FORMATS_OF_VERSION_1:
+        return 1
+    return VERSION
 
 
 def encode(model: Model) -> Iterator[bytes | memoryview]:
@@ -50,16 +86,17 @@ def encode(model: Model) -> Iterator[bytes | memoryview]:
         "weights": model.weights,
         "conjunctions": _narrowed(model.conjunctions),
     } | {_RECIPE + name: np.ravel(table) for name, table in model.recipe.tables.items()}
+    settings = _settings(model.recipe)
     header = {
         "labels": topology.labels,
         "orders": topology.orders,
         "start_label": topology.start_label,
-        "recipe": model.recipe.settings(),
+        "recipe": settings,
         "origin": dict(model.origin),
         "arrays": [[name, array.dtype.str, len(array)] for name, array in arrays.items()],
     }
     encoded = json.dumps(header, sort_keys=True, separators=(",", ":")).encode()
-    pieces: list[Any] = [_PREFIX.pack(MAGIC, VERSION, len(encoded)), encoded]
+    pieces: list[Any] = [_PREFIX.pack(MAGIC, _version(settings), len(encoded)), encoded]
     pieces += [array.data for array in arrays.values()]
     checksum = 0
     for piece in pieces:
@@ -84,7 +121,7 @@ def decode(data: bytes) -> Model:
     if not whole:
         raise ModelError("the model is damaged or cut short (its checksum is wrong); copy or train it again")
     try:
-        require(version == VERSION, "format version")
+        require(version >= 1, "format version")
         header_end = _PREFIX.size + header_size
         header = json.loads(data[_PREFIX.size : header_end])
         return _model(header, _arrays(data, header_end, header["arrays"]))

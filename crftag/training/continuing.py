@@ -34,6 +34,7 @@ def is_retraining(corpus: Corpus, old: Model) -> bool:
         return False
     weighted = np.diff(old.starts) > 0
     weighted[old.conjunctions[:, 2]] = False  # No corpus lists an induced feature.
+    weighted[old.vector_ids[old.vector_ids >= 0]] = False
     used = is_used(corpus.tokens, len(corpus.features))[: len(weighted)]
     present = [corpus.label_names[number] for number in np.flatnonzero(np.bincount(corpus.labels))]
     has_labels = set(old.labels) <= {*present, old.recipe.default_label}
@@ -64,6 +65,7 @@ def remembering(problem: Problem, old: Model) -> Problem:
     earliness = n_old / np.arange(1, n_old + 1)
     commonness[:n_old] = np.maximum(commonness[:n_old], earliness * np.maximum(np.diff(old.starts), 1))
     commonness[_measurements(problem)] = np.inf
+    commonness[model.vector_ids] = np.inf
     stiffness = np.full(len(model.weights), _STIFFEST, np.float32)  # Every token uses the biases.
     stiffness[: len(model.sets)] = np.clip(commonness / _RARE, 1, _STIFFEST)[model.owners]
 

@@ -10,7 +10,7 @@ from crftag.optimise.space import Space
 from crftag.parallel.workers import Workers
 from crftag.training.options import Options
 from crftag.training.problem import Problem
-from crftag.training.shards import Shard, divide
+from crftag.training.shards import Shard, divide, shape_of
 
 
 class Objective:
@@ -30,9 +30,8 @@ class Objective:
         self._centre = np.zeros(0, np.float32) if prior.centre is None else self.space.vector(prior.centre)
         self.set_variance(options.gaussian_variance)
         self._biases = slice(len(model.sets), len(model.sets) + model.topology.n_sets)
-        self._layout = layout = TransitionLayout(model.topology, model.sets)
-        chain = layout.chain(model.biases, model.final)
-        self._shards = workers.keep(Shard, divide(problem, workers.most_parts), chain, model.starts, layout.channels)
+        self._layout = TransitionLayout(model.topology, model.sets)
+        self._shards = workers.keep(Shard, divide(problem, workers.most_parts), shape_of(model, self._layout))
         self._numbers = workers.call(Shard.weight_numbers, self._shards)
 
     def set_variance(self, variance: float) -> None:

@@ -1,25 +1,29 @@
 """The trainers that learn from one sequence at a time: stochastic gradient and the averaged perceptron.
 
 Feature weights move after every sequence. The transitions' tables are rebuilt outside the kernels, so those weights
-move after every short run of sequences. Both trainers return weights averaged over time.
+move after every short run of sequences. So do those of vectors, which lets a run score each of its words once. Both
+trainers return weights averaged over time.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 
 from crftag.crf.decoder import shortlist
 from crftag.crf.transition_layout import TransitionLayout
-from crftag.kernels.arrays import LANES, Flags, Floats, Longs, UInts, aligned
+from crftag.kernels.arrays import LANES, Flags, Floats, Longs, UInts, aligned, ranges
 from crftag.kernels.crf.decode import Batch
-from crftag.kernels.crf.online import Learner, Visits, correct_mistakes, follow_gradients, shrink, step_all
+from crftag.kernels.crf.online import Learner, Visits, correct_mistakes, follow_gradients, shrink, step_all, step_tokens
+from crftag.kernels.crf.words import NO_ROWS, WordRows
+from crftag.kernels.text.expand import OUTSIDE
 from crftag.optimise.search import Steps
 from crftag.optimise.stopping import Stop
 from crftag.parallel.workers import Workers
 from crftag.training.options import Options
 from crftag.training.problem import Problem
-from crftag.training.shards import Shard, divide
+from crftag.training.shards import Shard, divide, shape_of
 
 _RUN = 64  # The most sequences between changes to the transitions.
 _FEWEST_RUNS = 32  # In a pass, so that the transitions keep up on little data.
@@ -39,10 +43,13 @@ class _Online:
         self._adaptive = adaptive
         self._random = np.random.default_rng(options.seed)
         self._layout = TransitionLayout(model.topology, model.sets)
-        chain = self._layout.chain(model.biases, model.final)
-        self._like = None if adaptive else chain  # The perceptron needs only best paths.
+        shape = shape_of(model, self._layout)
+        self._like = None if adaptive else shape.chain  # The perceptron needs only best paths.
         (part,) = divide(problem, 1)
-        self.shard = shard = Shard(part, chain, model.starts, self._layout.channels)
+        self.shard = shard = Shard(part, shape)
+        self._rows = NO_ROWS
+        if shard.words:
+            self._rows = WordRows(shard.words.rows, aligned(shard.words.size), aligned(shard.words.size))
         self._features = self._learner(shard.size, shard.cells, shard.numbers)
         others = np.arange(len(model.sets), len(model.weights), dtype=np.uint32)
         self._rest = self._learner(len(others), problem.learnt, others[problem.learnt])
@@ -78,7 +85,27 @@ class _Online:
 
     def _batch(self, rest: Floats) -> Batch:
         n_sets = self._model.topology.n_sets
-        return self.shard.batch(self._layout.chain(rest[:n_sets], rest[n_sets:], self._like), self._features.weights)
+        chain = self._layout.chain(rest[:n_sets], rest[n_sets:], self._like)
+        return self.shard.batch(chain, self._features.weights, self._rows)
+
+    @contextmanager
+    def _vectors_of(self, run: Longs) -> Iterator[None]:
+        """Score the vectors of a run's words, and afterwards step their weights. Words have no other features here."""
+        words = self.shard.words
+        if not (words and words.vectors):
+            yield
+            return
+        starts = self.shard.sequence_starts
+        tokens = ranges(starts[run], starts[run + 1] - starts[run])
+        used = np.unique(words.rows[tokens] // words.word_lanes).astype(np.int64)
+        for table in (self._rows.scores, self._rows.residuals):
+            table[: len(table) - len(table) % words.word_lanes].reshape(-1, words.word_lanes)[used] = 0
+        products = words.vectors.products(used[used >= OUTSIDE])
+        words.vectors.add(products, self._features.weights, self._rows.scores)
+        yield
+        words.vectors.spread(products, self._rows.residuals, self._features.gradient)
+        last_visit = self._time + len(run) - 1
+        step_tokens(words.vectors.design, 0, words.vectors.n_features, self._features, self._visits, last_visit)
 
     def sweep(self, steps: Callable[..., float], precision: float, *extra: Any) -> float:
         """Visit every sequence once, in a fresh random order, and return the sum of what `steps` returns."""
@@ -89,7 +116,8 @@ class _Online:
         for number, run in enumerate(runs, 1):
             batch = self._batch(self._rest.weights)
             batch.work.counts[:] = 0
-            total += steps(batch, run, self.shard.targets, self._features, self._visits, self._time, *extra)
+            with self._vectors_of(run):
+                total += steps(batch, run, self.shard.targets, self._features, self._visits, self._time, *extra)
             self._time += len(run)
             unshrunk += len(run)
             self._rest.gradient[:] = self._layout.gradient(batch.work.counts)

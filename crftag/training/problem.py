@@ -10,6 +10,7 @@ from crftag.crf.model import Model
 from crftag.kernels.arrays import Doubles, Flags, Floats, Ints
 from crftag.kernels.crf.scores import Tokens, count_uses
 from crftag.kernels.crf.words import count_word_uses
+from crftag.kernels.text.expand import OUTSIDE
 from crftag.training.options import Options
 
 _ITERATIONS = 1000
@@ -64,7 +65,14 @@ class Problem:
     def feature_uses(self) -> Doubles:
         """The sum of each feature's squared values: for a binary one, how often it occurs."""
         values = np.minimum(np.square(self.tokens.values, dtype=np.float64), self.largest_value**2)
-        return occurrences(self.tokens, len(self.model.features), self.copies, values)
+        uses = occurrences(self.tokens, len(self.model.features), self.copies, values)
+        if vectors := self.model.recipe.vectors:  # Every step is taken to meet each word as often.
+            words = self.tokens.words
+            counts = np.bincount(words.track[words.places], self.token_copies, len(words.features))[OUTSIDE:]
+            found = vectors.of(words.texts)
+            squares = found._replace(vectors=np.square(found.vectors))
+            uses[self.model.vector_ids] += vectors.scales**2 * vectors.sums(squares, counts.astype(np.float32))
+        return uses
 
     def iterations(self, options: Options) -> int:
         """The most iterations to make."""

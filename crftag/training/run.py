@@ -22,29 +22,33 @@ from crftag.training.fit import Hooks, fit
 from crftag.training.options import Options
 from crftag.training.progress import Listener, Progress
 from crftag.training.relabel import in_scheme_of
+from crftag.training.vectors import VectorChoice
 
 
 class Training:
     """Checked settings, which read data and fit models to it.
 
-    `settings` are those of `Options` and `make_recipe`, and `context` and `bioes`.
+    `settings` are those of `Options` and `make_recipe`, and `vectors`, `context` and `bioes`.
     """
 
     def __init__(self, workers: Workers, init: Model | None = None, encoding: str = "utf-8", **settings: Any) -> None:
         layout = LayoutOptions(**{name: settings.pop(name, None) for name in LAYOUT_SETTINGS})
         features = {name: settings.pop(name, None) for name in FEATURE_SETTINGS}
+        vectors = settings.pop("vectors", None)
         context = settings.pop("context", None)
         self._bioes = settings.pop("bioes", None)
         self._workers = workers
         self._init = init
         self.options = Options.of(**settings)
         check_bioes(self._bioes, self.options, init)
+        self._vectors: VectorChoice | None = None
         if init is None:
             recipe = make_recipe(layout, default_label=self.options.default_label, encoding=encoding, **features)
-            recipe = with_context(recipe, context)
+            self._vectors = VectorChoice(vectors, recipe, self.options)
+            recipe = self._vectors.for_reading(with_context(recipe, context))
             self.reader = CorpusReader(self._for_algorithm(recipe), Alphabet(), layout, encoding, workers)
         else:
-            self._check_continuing(init, features | {"context": context, "bioes": self._bioes})
+            self._check_continuing(init, features | {"vectors": vectors, "context": context, "bioes": self._bioes})
             labels = outer_labels(init).names
             self.reader = CorpusReader(init.recipe, init.features.copy(), layout, encoding, workers, labels)
 
@@ -75,6 +79,8 @@ class Training:
         if unlabelled is not None:
             self.options.require("unlabelled")
         corpus = self._relabelled(self.reader.read_training(data, unlabelled), self.options.partial)
+        if self._vectors:
+            self.reader.recipe = self._vectors.with_table(self.reader.recipe, corpus, self._workers)
         return self._in_inner_labels(corpus)
 
     def _in_inner_labels(self, corpus: Corpus) -> Corpus:
@@ -105,4 +111,7 @@ class Training:
             parts: list[Featured] = []
             held_out = self._relabelled(self.reader.read_held_out(dev, parts.append), partial=False)
             judge = functools.partial(dev_score, held_out, parts, self._workers)
-        return fit(corpus, self.reader.recipe, options, self._workers, self._init, Hooks(progress, judge))
+        model, history = fit(corpus, self.reader.recipe, options, self._workers, self._init, Hooks(progress, judge))
+        if self._vectors:
+            model = replace(model, origin={**model.origin, **self._vectors.counts})
+        return model, history

@@ -165,6 +165,15 @@ def _unseen_pairs(model: Model, corpus: Corpus, options: Options, workers: Worke
     return []
 
 
+def _vector_pairs(model: Model) -> list[support.Pairs]:
+    """A vector is at every token, so each of its features has a weight for every label."""
+    if not len(model.vector_ids):
+        return []
+    features = np.zeros(len(model.features), bool)
+    features[model.vector_ids] = True
+    return [support.all_pairs(model.topology, features, n_orders=1)]
+
+
 def _read_labels(corpus: Corpus, options: Options, old: Topology | None) -> _Labels:
     fields = corpus.label_names
     present = [fields[k] for k in np.flatnonzero(np.bincount(corpus.labels)) if fields[k] != UNKNOWN]
@@ -214,6 +223,8 @@ def make_problem(
     has_pair_rules = recipe.on_pairs and not topology.is_mallet and options.uses("orders")
     if has_pair_rules:
         topology = replace(topology, orders=(0, 1))
+    if recipe.vectors:
+        corpus.features.add(recipe.vectors.names)
     start = _starting_model(topology, corpus, recipe, old)
 
     # The data to learn from.
@@ -226,7 +237,7 @@ def make_problem(
 
     # Which feature weights exist.
     pairs = _seen_pairs(start, data, labels.allowed, transitions) + _unseen_pairs(start, common, options, workers)
-    model, feature_counts = support.widened(start, pairs)
+    model, feature_counts = support.widened(start, pairs + _vector_pairs(start))
     if has_pair_rules:
         model, feature_counts = support.as_templates_say(model, feature_counts)
 

@@ -1,15 +1,16 @@
 """Fixed parts of the training data, each compiled to compute its share of the gradient."""
 
 import threading
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from crftag.containers.corpus import even_ranges, sequence_range
 from crftag.crf.masks import make_masks
-from crftag.crf.transition_layout import make_scratch
+from crftag.crf.model import Model
+from crftag.crf.transition_layout import TransitionLayout, make_scratch
 from crftag.crf.weight_layout import make_design, place_weights
-from crftag.crf.word_scores import WordFeatures, WordScorer, for_width
+from crftag.crf.word_scores import WordScorer, by_word
 from crftag.kernels.arrays import Doubles, Floats, Ints, Longs, UInts, aligned
 from crftag.kernels.crf.chain import Chain, Masks
 from crftag.kernels.crf.decode import Batch
@@ -17,6 +18,9 @@ from crftag.kernels.crf.gradient import Targets, batch_gradient, copy_at
 from crftag.kernels.crf.scores import Tokens, count_uses
 from crftag.kernels.crf.words import NO_ROWS, WordRows
 from crftag.training.problem import Problem, uses_of
+
+if TYPE_CHECKING:
+    from crftag.features.word_vectors import VectorFeatures
 
 _FEWEST_TOKENS = 4096  # A smaller shard spends more on copying weights than a second thread saves.
 _MOST_TOKENS = 65536  # Keeps a shard's weights near the cache.
@@ -31,6 +35,21 @@ class Part(NamedTuple):
     tokens: Tokens
     targets: Targets
     masks: Masks
+
+
+class Shape(NamedTuple):
+    """What every shard needs to know of the model."""
+
+    chain: Chain
+    starts: Longs  # [feature + 1]: each one's first weight.
+    channels: Ints  # [feature weight]
+    vectors: "VectorFeatures | None"
+    vector_ids: Ints
+
+
+def shape_of(model: Model, layout: TransitionLayout) -> Shape:
+    chain = layout.chain(model.biases, model.final)
+    return Shape(chain, model.starts, layout.channels, model.recipe.vectors, model.vector_ids)
 
 
 class ShardGradient(NamedTuple):
@@ -67,21 +86,21 @@ def _buffer(name: str, size: int) -> Floats:
 class Shard:
     """A part with a compact copy of just the weights that it uses."""
 
-    def __init__(self, part: Part, chain: Chain, starts: Longs, channels: Ints) -> None:
+    def __init__(self, part: Part, shape: Shape) -> None:
+        chain, starts, channels, vectors, vector_ids = shape
         tokens, self.targets, self.masks = part
-        tokens = for_width(tokens, chain.n_channels)
+        tokens, words = by_word(tokens, chain.n_channels, vectors)
         uses = uses_of(tokens.ids, len(starts) - 1)
-        words = None
-        if len(tokens.words.kinds):
-            words = WordFeatures(tokens.words, chain.n_channels)
+        if words:
             words.drop_unread()
-            count_uses(words.ids, uses)
+            count_uses(words.slots.ids, uses)
+            count_uses(vector_ids, uses)
         placement = place_weights(starts, channels, chain.n_channels, uses)
         self.numbers: UInts = placement.numbers
         self.cells = placement.positions
         self.size = placement.size
         self.sequence_starts = tokens.sequence_starts
-        self.words = WordScorer(words, placement.layout) if words else None
+        self.words = WordScorer(words, placement.layout, vector_ids) if words else None
         self._work = make_scratch(chain, int(np.diff(tokens.sequence_starts).max()))
         self._design = make_design(placement.layout, tokens)
         self._gradient = np.empty(len(self.numbers), np.float32)

@@ -56,9 +56,9 @@ def pairs_used(model: Model, tokens: Tokens, copies: Floats, users: Longs, trans
     return pairs
 
 
-def all_pairs(topology: Topology, features: Flags) -> Pairs:
-    """Each of the chosen features with every set that may have features."""
-    sets = np.unique(topology.feature_sets[:, topology.allowed.ravel()])
+def all_pairs(topology: Topology, features: Flags, n_orders: int | None = None) -> Pairs:
+    """Each of the chosen features with every set that may have features, or with those of the lowest `n_orders`."""
+    sets = np.unique(topology.feature_sets[:n_orders, topology.allowed.ravel()])
     count = int(features.sum())
     require_room(count * len(sets))
     return Pairs(offsets_of(features * len(sets)), np.tile(sets, count), np.zeros(count * len(sets), np.float32))

@@ -229,7 +229,8 @@ def test_impossible_recipes_are_refused(lexicon_model, change):
 def test_columns_and_their_expanded_file_give_one_model(crftag, tmp_path, features):
     options = ["--format", "conll", "--features", features, INPUTS / "clean.train"]
     (tmp_path / "expanded").write_text(crftag("features", *options).ok(), "utf-8")
-    crftag("train", "-m", tmp_path / "a", "--gaussian-variance", 5, "--context=none", "--bioes=false", *options).ok()
+    plain = ["--vectors=none", "--context=none", "--bioes=false"]
+    crftag("train", "-m", tmp_path / "a", "--gaussian-variance", 5, *plain, *options).ok()
     crftag("train", "-m", tmp_path / "b", "--gaussian-variance", 5, tmp_path / "expanded").ok()
     first, second = load_model(tmp_path / "a"), load_model(tmp_path / "b")
     assert first.features.to_list() == second.features.to_list()

@@ -5,11 +5,14 @@ import random
 import numpy as np
 import pytest
 
+import crftag
 from crftag.base.errors import ModelError
 from crftag.containers.strings import pack
 from crftag.crf.decoder import Decoder
+from crftag.prediction.pipeline import Pipeline
 from crftag.store import native
 from tests import naive
+from tests.readers import word_rows
 from tests.store.model_bytes import encoded, sealed
 
 pytestmark = pytest.mark.bounds_checked
@@ -32,3 +35,25 @@ def test_resealed_damage_is_refused_or_harmless():
         assert lattices.best(3).labels.max() < len(model.labels)
         assert not np.isnan(lattices.posteriors().log_z).any()
     assert loaded > 100
+
+
+def test_resealed_damage_to_vectors_is_refused_or_harmless(tmp_path):
+    rng, loaded = random.Random(0), 0
+    (tmp_path / "vectors").write_text("a 0.5 1.0\nÉ -1.0 0.1\n", "utf-8")
+    model = crftag.train([["a", "É"]], [["X", "Y"]], vectors=["bundled", tmp_path / "vectors"], iterations=2).model
+    whole = encoded(model)[:-4]
+    rules = whole.index(b'"vector_rules"')
+    table = whole.index(b'"recipe.vectors')
+    places = [*range(rules, whole.index(b"]]", rules)), *range(table, table + 100), *range(len(whole) - 24, len(whole))]
+    for _ in range(600):
+        body = bytearray(whole)
+        body[rng.choice(places)] = rng.choice([rng.randrange(256), *b"\0\xff01289-e"])
+        try:
+            model = native.decode(sealed(body))
+        except ModelError:
+            continue
+        loaded += 1
+        assert np.isfinite(
+            Pipeline(model).predict(word_rows(["É", "a", "b"], [0, 3]), probabilities=True).marginals
+        ).all()
+    assert loaded > 30

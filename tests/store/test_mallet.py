@@ -69,8 +69,18 @@ def test_default_model_is_exact_under_mallets_decoder(crftag, flags):
 def test_a_template_model_works_on_its_printed_features(crftag, here):
     (here / "data").write_text("New York\tB-LOC\nis\tO\nbig\tO\n\nAnn\tB-PER\nsaw\tO\nNew York\tB-LOC\n\n" * 5)
     crftag("train", "-m", "a", "--format", "conll", "--features", "ner", "data").ok()
-    crftag("convert", "a", "b").refused("--context none and --bioes false")
-    crftag("train", "-m", "a", "--format=conll", "--features=ner", "--context=none", "--bioes=false", "data").ok()
+    crftag("convert", "a", "b").refused("--vectors none, --context none and --bioes false")
+    crftag(
+        "train",
+        "-m",
+        "a",
+        "--format=conll",
+        "--features=ner",
+        "--vectors=none",
+        "--context=none",
+        "--bioes=false",
+        "data",
+    ).ok()
     assert "crftag features" in crftag("convert", "a", "b").err
     printed = crftag("features", "-m", "a", "--no-labels", "data").ok()
     (here / "expanded").write_text(printed)

@@ -73,9 +73,9 @@ def test_impossible_contents_are_refused_despite_a_right_checksum(change):
 
 def test_a_newer_version_says_so(crftag, clean_model, tmp_path):
     data = clean_model.read_bytes()
-    for newer in (sealed(data[:8] + b"\2" + data[9:-4]), data[:8] + b"\2" + data[9:]):
+    for newer in (sealed(data[:8] + b"\3" + data[9:-4]), data[:8] + b"\3" + data[9:]):
         (tmp_path / "m").write_bytes(newer)
-        assert crftag("tag", "-m", tmp_path / "m", INPUTS / "clean.test").refused("version 2", "upgrade")
+        assert crftag("tag", "-m", tmp_path / "m", INPUTS / "clean.test").refused("version 3", "upgrade")
 
 
 @pytest.mark.parametrize("name", ["plain", "recipe"])

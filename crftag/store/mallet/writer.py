@@ -203,8 +203,9 @@ def _encode(model: Model, uuids: bool) -> list[bytearray]:
         raise _unfit("it has induced conjunctions of features; train it without `feature_induction`")
     if recipe.count_repeats:
         raise _unfit("its features have counts or values, and Mallet's are binary; train a CRF on the mallet format")
-    if recipe.context_window or recipe.bioes:
-        raise _unfit('it has document context or BIOES inside; train it with `context="none"` and `bioes=False`')
+    if recipe.vector_rules or recipe.context_window or recipe.bioes:
+        remedy = 'train it with `vectors="none"`, `context="none"` and `bioes=False`'
+        raise _unfit(f"it has word vectors, document context or BIOES inside; {remedy}")
     makes_features = recipe.layout.format != "mallet" or recipe.template or recipe.first_field_only
     if makes_features:
         model = replace(model, features=_as_printed(model.features))
