@@ -49,14 +49,16 @@ def featurise(featuriser: Featuriser, rows: Rows) -> Featured:
     mentions = Mentions(whole, window)
     first_token = len(whole) - len(rows)
     later, earlier = (tokens[mentions.names.later >= first_token] for tokens in mentions.names)
-    first_voter = int(np.searchsorted(whole.sequence_starts, earlier.min(initial=first_token), "right")) - 1
+    n_leading = len(whole.sequence_starts) - len(rows.sequence_starts)
+    leading_ends = whole.sequence_starts[1 : n_leading + 1]
+    first_voter = int(np.searchsorted(leading_ends, earlier.min(initial=first_token), "right"))
     tokens = side_by_side(
         featuriser(from_sequence(whole, first_voter)), mention_features(mentions, first_voter, featuriser.features.find)
     )
     origin = np.int32(whole.sequence_starts[first_voter])
     links = Links(later - origin, earlier - origin) if len(later) else None
     n_sequences = len(tokens.sequence_starts) - 1
-    n_voters = n_sequences - (len(rows.sequence_starts) - 1)
+    n_voters = n_leading - first_voter
     if not n_voters:
         return Featured(tokens, links)
     return Featured(sequence_range(tokens, n_voters, n_sequences), links, sequence_range(tokens, 0, n_voters))

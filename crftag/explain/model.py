@@ -75,6 +75,8 @@ def _overview(model: Model) -> list[str]:
         "feature_set": recipe.feature_set,
         "template_rules": len(recipe.template.splitlines()) or None,
         "lexicons": recipe.lexicon_names,
+        "context_window": recipe.context_window or None,
+        "scheme": "BIO, with BIOES inside" if recipe.bioes else None,
         "vectors": list(dict.fromkeys(rule.source for rule in recipe.vectors.rules)) if recipe.vectors else None,
     }
     lines = ["Model", *table(_settings(sizes), "<<", 2), "", "Input", *table(_settings(reading), "<<", 2)]

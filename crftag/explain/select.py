@@ -23,7 +23,7 @@ def explain_file(
 ) -> Iterator[Explanation]:
     """Explain the tokens on `lines`, or with none each mistake. Only the latter needs a label column."""
     pipeline = Pipeline(model)
-    labels = Alphabet(model.labels)
+    labels = Alphabet(pipeline.labels)
     name = display_name(path)
     waiting = set(lines)
     has_gold = None  # A label column may hold placeholders.
@@ -39,7 +39,7 @@ def explain_file(
         if lines and not len(chosen):
             continue
         found = pipeline.predict(rows)
-        explainer = Explainer(pipeline.decoder, rows, found.tokens, found.labels)
+        explainer = Explainer(pipeline.decoder, rows, found)
         waiting -= set(rows.line_numbers[chosen].tolist())
         for token in (chosen if lines else np.flatnonzero(gold != found.labels)).tolist():
             yield explainer.explain(token, unpack(take(rows.labels, [token]))[0] if has_gold else None)

@@ -17,9 +17,10 @@ from crftag.evaluation.mistakes import Place, place_of, sequence_around
 from crftag.features.conjunctions import conjoin
 from crftag.features.word_vectors import term_name
 from crftag.formats.rows import Rows
-from crftag.kernels.arrays import Doubles, Flags, Ints, Longs, ranges
-from crftag.kernels.crf.scores import Tokens
+from crftag.kernels.arrays import Doubles, Flags, Ints, Longs, padded, ranges
 from crftag.kernels.text.expand import OUTSIDE
+from crftag.prediction.deciding import AdjustedLattices, outer_labels
+from crftag.prediction.pipeline import Prediction
 
 REACH = 100
 """How many tokens on either side the rival path may change, which keeps the work linear in a long sequence."""
@@ -28,7 +29,7 @@ REACH = 100
 class Term(NamedTuple):
     """What one feature, step's vectors, transition or final weight adds to the score of each path."""
 
-    kind: str  # "feature", "vector", "transition" or "final".
+    kind: str  # "feature", "vector", "votes", "transition" or "final".
     name: str
     line: int
     token: str
@@ -107,25 +108,28 @@ class _Window(NamedTuple):
 
 
 class Explainer:
-    """Explains the best `labels` of some rows, whose features are `tokens`."""
+    """Explains what was `found` for some rows. Only the names of transitions show a model's inner labels."""
 
-    def __init__(self, decoder: Decoder, rows: Rows, tokens: Tokens, labels: Ints) -> None:
+    def __init__(self, decoder: Decoder, rows: Rows, found: Prediction) -> None:
+        tokens = found.tokens
+        self._added_to = found.lattices.added_to
+        self._outer = outer_labels(decoder.model)
         self._decoder = decoder
         self._model = decoder.model
         self._rows = rows
         self._words = rows.words
         self._tokens = tokens
         self._conjoined = conjoin(flattened(tokens), decoder.model.conjunctions)
-        self.labels = labels
+        self.labels = found.inner_labels
         could_start = self._model.topology.connected[-1][self.labels]
         self._nearest_start = np.maximum.accumulate(np.where(could_start, np.arange(len(rows)), 0))
         """For each token, the nearest at or before it whose label could start a sequence."""
 
     def explain(self, token: int, gold: str | None = None) -> Explanation:
         """Compare a token's label with the gold one if that is another and is possible, or else with the runner-up."""
-        names = self._model.labels
-        every_label = np.arange(len(names))
-        chosen = int(self.labels[token])
+        names = self._outer.names
+        every_label = self._outer.of_inner
+        chosen = int(every_label[self.labels[token]])
         place = place_of(self._rows, self._words, token)
         window = self._window(token)
         rival = None
@@ -136,11 +140,13 @@ class Explainer:
         if rival is None:
             return Explanation(place, names[chosen], gold, None, [], [])
         best = self.labels[window.first : window.stop]
-        changed = np.flatnonzero(rival != best).tolist()
-        changes = [Change(*self._line_and_word(window.first + k), names[best[k]], names[rival[k]]) for k in changed]
+        ours = self._outer.labels(best)
+        theirs = self._outer.labels(rival)
+        changed = np.flatnonzero(ours != theirs).tolist()
+        changes = [Change(*self._line_and_word(window.first + k), names[ours[k]], names[theirs[k]]) for k in changed]
         terms = [term for term in self._terms(window.first, best, rival) if term.gap]
         terms.sort(key=lambda term: -abs(term.gap))
-        return Explanation(place, names[chosen], gold, names[rival[token - window.first]], changes, terms)
+        return Explanation(place, names[chosen], gold, names[theirs[token - window.first]], changes, terms)
 
     def _line_and_word(self, token: int) -> tuple[int, str]:
         return int(self._rows.line_numbers[token]), unpack(take(self._words, [token]))[0]
@@ -168,7 +174,8 @@ class Explainer:
         allowed = free[:, None] | (self.labels[first:stop, None] == np.arange(len(wanted)))
         allowed[token - first] = wanted
         tokens = sequence_range(self._tokens._replace(sequence_starts=np.array([first, stop])), 0, 1)
-        paths = self._decoder.lattices(tokens).best(1, make_masks(allowed, np.arange(len(free), dtype=np.int32)))
+        lattices = AdjustedLattices(self._decoder, tokens, self._added_to(first, stop))
+        paths = lattices.best(1, make_masks(allowed, np.arange(len(free), dtype=np.int32)))
         return paths.labels[0] if paths.scores[0, 0] > -np.inf else None
 
     def _transitions(self, path: Ints) -> Longs:
@@ -197,10 +204,20 @@ class Explainer:
                 yield Term("feature", model.features[feature], line, word, for_best, for_rival)
             for name, for_best, for_rival in self._vector_scores(first + k, sets):
                 yield Term("vector", name, line, word, for_best, for_rival)
+        yield from self._vote_terms(first, best, rival)
         last_states = (transitions[-1] % topology.n_states).tolist()
         if last_states[0] != last_states[1]:
             name = "ending in " + ", not ".join(" > ".join(topology.state_labels(state)) for state in last_states)
             yield Term("final", name, *self._line_and_word(first + len(best) - 1), *model.final[last_states].tolist())
+
+    def _vote_terms(self, first: int, best: Ints, rival: Ints) -> Iterator[Term]:
+        if (added := self._added_to(first, first + len(best))) is None:
+            return
+        table = added.rows.reshape(-1, padded(len(self._model.labels)))
+        for k in np.flatnonzero(best != rival).tolist():
+            line, word = self._line_and_word(first + k)
+            scores = table[added.choices[k], [best[k], rival[k]]].tolist()
+            yield Term("votes", f"votes of earlier mentions:{word}", line, word, *scores)
 
     def _feature_scores(self, token: int, sets: Ints) -> Iterator[tuple[int, float, float]]:
         """Each known feature of a token, and what it adds under each of two rows of weight sets."""

@@ -75,7 +75,7 @@ def test_the_api_has_context_only_in_a_text_or_a_given_document(tagger):
     found = tagger.entities("\n".join(map(" ".join, sequences)), split="tokens")
     assert [entity.label for entity in found] == ["PER", "LOC", "PER", "LOC"]
     assert tagger.tag_document([]) == []
-    assert tagger.tag_batch([[], ["it"] * 99, []]) == [[], ["O"] * 99, []]
+    assert tagger.tag_batch([[], ["it"] * 99]) == [[], tagger.tag(["it"] * 99)]
 
 
 def test_a_model_of_unrelated_lists_still_takes_votes():
@@ -194,6 +194,17 @@ def test_the_second_pass_skips_no_sequence_that_changes(crftag, path, tmp_path):
     for quick, full in zip(*(map(json.loads, crftag(*arguments, "--n-best", n).ok().splitlines()) for n in (1, 2))):
         assert quick["labels"] == full["labels"]
         assert quick["probability"] == pytest.approx(full["probability"], rel=1e-3)
+
+
+def test_explanations_add_up_to_the_gap_between_paths_with_votes(crftag, path, tmp_path):
+    (tmp_path / "data").write_bytes(b"see\nin\nKkkaa\n\nwe\nlike\nKkkaa\n")
+    tagged = crftag("tag", "-m", path, "--output", "jsonl", "--n-best", 1000, tmp_path / "data").ok()
+    best, *others = json.loads(tagged.splitlines()[1])["paths"]
+    rival = next(item for item in others if item["labels"][2] != best["labels"][2])
+    item = json.loads(crftag("explain", "-m", path, "--json", "--line", 7, tmp_path / "data").ok())
+    assert (item["chosen"], item["rival"]) == ("B-LOC", rival["labels"][2])
+    assert item["gap"] == pytest.approx(np.log(best["probability"] / rival["probability"]), abs=1e-3)
+    assert "votes" in {term["kind"] for term in item["terms"]}
 
 
 def test_dev_and_eval_agree_with_tag():

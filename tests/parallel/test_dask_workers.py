@@ -13,6 +13,7 @@ import crftag as api
 from crftag.formats import blocks
 from tests.conftest import COMMAND, ROOT, spawn
 from tests.sample import SAMPLE, read
+from tests.stories import as_conll, stories
 
 
 @pytest.fixture(scope="module")
@@ -93,3 +94,11 @@ def test_an_unreachable_scheduler_is_named(crftag, big):
         closed.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{closed.getsockname()[1]}"
         assert spawn("tag", "-m", big[1], "--scheduler", address, big[0]).refused(address, "dask scheduler")
+
+
+def test_context_reaches_across_a_clusters_jobs(client, crftag, tmp_path):
+    (tmp_path / "train").write_bytes(as_conll(stories(0, 20)))
+    (tmp_path / "data").write_bytes(as_conll(stories(1, 30), "") * 20)
+    api.train(tmp_path / "train", format="conll", features="ner").save(tmp_path / "m")
+    arguments = ("tag", "-m", tmp_path / "m", "--confidence", tmp_path / "data")
+    assert crftag(*arguments, "--scheduler", client.scheduler.address).ok() == crftag(*arguments).ok()
