@@ -250,7 +250,8 @@ def load(path: StrPath | None = None) -> Tagger:
     """Open a model. No code in the file is run, and the file may be replaced while the model is in use.
 
     Args:
-        path: A crftag or Mallet file. Default: the bundled English model, for PER, ORG and LOC.
+        path: A file of crftag's, Mallet's, CRFsuite's, Wapiti's or CRF++'s. Default: the bundled English model, for
+            PER, ORG and LOC.
     """
     if path is not None:
         return Tagger(load_model(path))

@@ -18,7 +18,7 @@ from crftag.base.errors import InputError, quote
 from crftag.containers.strings import buffer, pack
 from crftag.formats.layout import Layout
 from crftag.formats.rows import NO_STRINGS, Rows
-from crftag.kernels.arrays import Bytes, Flags, Floats, Longs
+from crftag.kernels.arrays import Flags, Floats, Longs
 from crftag.kernels.text.interning import Strings
 from crftag.kernels.text.marshalled import NO_ROOM, VERSION, is_readable, read_tokens
 
@@ -44,12 +44,13 @@ def _labels(labels: list[Any]) -> Strings:
     return pack(texts)
 
 
-def _named_values(item: Any, prefix: str = "") -> Iterator[tuple[str, float]]:
+def named_values(item: Any, prefix: str = "") -> Iterator[tuple[str, float]]:
+    """A token's features, each with its value."""
     if isinstance(item, (str, bytes)):
         yield prefix + _text(item), 1.0
     elif isinstance(item, Mapping):
         for key, value in item.items():
-            yield from _named_values(value, f"{prefix}{_text(key)}:")
+            yield from named_values(value, f"{prefix}{_text(key)}:")
     elif isinstance(item, Iterable):
         yield from ((prefix + _text(name), 1.0) for name in item)
     elif prefix and hasattr(item, "__float__"):
@@ -63,12 +64,12 @@ def _starts(runs: Sequence[Any]) -> Longs:
     return np.array([0, *accumulate(map(len, runs))], np.int64)
 
 
-def marshalled(tokens: list[Any]) -> Bytes | None:
+def marshalled(tokens: list[Any]) -> bytes | None:
     """The tokens as `kernels.marshalled` reads them, unless they hold objects of other than the built-in types."""
     if not is_readable():
         return None
     try:
-        return buffer(marshal.dumps(tokens, VERSION))
+        return marshal.dumps(tokens, VERSION)
     except ValueError:
         return None
 
@@ -80,9 +81,10 @@ class _Fields(NamedTuple):
 
 
 def _flat_fields(tokens: list[Any]) -> _Fields | None:
-    """`_fields` in a tenth of the time, if the tokens have the usual flat shapes."""
-    if (data := marshalled(tokens)) is None:
+    """`_fields` in a tenth of the time, if the tokens have the usual shapes."""
+    if (given := marshalled(tokens)) is None:
         return None
+    data = buffer(given)
     shared, offsets = np.empty((2, len(data)), np.uint32)
     values = np.empty(len(data), np.float32)
     starts = np.empty(len(tokens) + 1, np.int64)
@@ -99,7 +101,7 @@ def _flat_fields(tokens: list[Any]) -> _Fields | None:
 
 
 def _fields(tokens: list[Any]) -> _Fields:
-    pairs = [list(_named_values(token)) for token in tokens]
+    pairs = [list(named_values(token)) for token in tokens]
     flat = list(chain.from_iterable(pairs))
     values = np.frombuffer(array("f", [value for _, value in flat]), np.float32)
     return _Fields(pack([name for name, _ in flat]), _starts(pairs), None if (values == 1).all() else values)
@@ -167,12 +169,8 @@ def _document_names(documents: Iterable[Any], n_sequences: int) -> list[Any]:
     return names
 
 
-def labelled_rows(
-    sequences: Iterable[Any], labels: Iterable[Any], layout: Layout, documents: Iterable[Any] | None = None
-) -> Iterator[Rows]:
-    """The rows of labelled sequences, a batch at a time. Empty sequences are left out."""
-    sequences = as_lists(sequences, "tokens")
-    labels = as_lists(labels, "labels")
+def check_labels_match(sequences: list[Any], labels: list[Any]) -> None:
+    """Refuse labels that are not one for each token."""
     if len(sequences) != len(labels):
         raise InputError(
             f"there are {len(sequences):,} sequences and {len(labels):,} lists of labels; give one for each"
@@ -180,6 +178,15 @@ def labelled_rows(
     for number, (tokens, path) in enumerate(zip(sequences, labels)):
         if len(tokens) != len(path):
             raise InputError(f"sequence {number} has {len(tokens)} tokens and {len(path)} labels; give one for each")
+
+
+def labelled_rows(
+    sequences: Iterable[Any], labels: Iterable[Any], layout: Layout, documents: Iterable[Any] | None = None
+) -> Iterator[Rows]:
+    """The rows of labelled sequences, a batch at a time. Empty sequences are left out."""
+    sequences = as_lists(sequences, "tokens")
+    labels = as_lists(labels, "labels")
+    check_labels_match(sequences, labels)
     names = None if documents is None else _document_names(documents, len(sequences))
     for batch in batches(sequences, names):
         filled = list(filter(None, sequences[batch]))

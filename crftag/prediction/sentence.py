@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,17 +11,26 @@ from crftag.crf.decoder import Decoder, shortlist
 from crftag.crf.transition_layout import make_scratch, scratch_bytes
 from crftag.crf.weight_layout import empty_design
 from crftag.formats.lists import marshalled
-from crftag.kernels.arrays import Ints
 from crftag.kernels.crf.decode import Batch
 from crftag.kernels.crf.sentence import SentenceRules, SentenceScratch, tag_marshalled
 from crftag.kernels.crf.words import NO_WORDS
 from crftag.kernels.jit.decorators import bind
+from crftag.kernels.text.interning import PADDING
 
 # The largest sentence that takes the short cut. For a larger one, the usual path's fixed cost no longer matters.
 _TOKENS = 256
 _BYTES = 1 << 16  # When marshalled.
 _FIELDS = _BYTES // 2  # Each takes two bytes at the least.
 _MOST_SCRATCH = 1 << 24  # The bytes that each thread may keep for it.
+
+
+class _Bound(NamedTuple):
+    """One thread's kernel, and its input and output. A memoryview is quicker to index than an array."""
+
+    tag: Callable[[], int]
+    data: memoryview
+    sequence_starts: memoryview
+    labels: memoryview
 
 
 class SentenceTagger:
@@ -35,7 +44,7 @@ class SentenceTagger:
         plain = any_fields_serve and not (recipe.template or recipe.vector_rules or len(decoder.model.conjunctions))
         self._applies = plain and scratch_bytes(decoder.chain, _TOKENS, sums=False) <= _MOST_SCRATCH
 
-    def _prepare(self) -> tuple[Callable[..., int], Ints]:
+    def _prepare(self) -> _Bound:
         decoder = self._decoder
         scratch = SentenceScratch(
             shared=np.empty(_BYTES, np.uint32),
@@ -55,14 +64,22 @@ class SentenceTagger:
         work = make_scratch(decoder.chain, _TOKENS, sums=False)
         batch = Batch(decoder.chain, work, design, decoder.weights, decoder.free, np.zeros(2, np.int64))
         rules = SentenceRules(limits.VALUE, int(decoder.model.recipe.normalise))
-        fixed = decoder.model.features.table, decoder.layout, batch, shortlist(1), scratch, rules
-        return bind(tag_marshalled, *fixed), scratch.labels[0]
+        data = np.zeros(_BYTES, np.uint8)
+        tag = bind(
+            tag_marshalled, decoder.model.features.table, decoder.layout, batch, shortlist(1), scratch, rules, data
+        )
+        return _Bound(tag, data.data, batch.sequence_starts.data, scratch.labels[0].data)
 
-    def labels(self, tokens: list[Any]) -> Ints | None:
+    def labels(self, tokens: list[Any]) -> memoryview | None:
         """The best labels, valid until this thread's next call; or None if the usual path must deal with the tokens."""
-        data = marshalled(tokens) if self._applies and 0 < len(tokens) <= _TOKENS else None
-        if data is None or len(data) > _BYTES:
+        given = marshalled(tokens) if self._applies and 0 < len(tokens) <= _TOKENS else None
+        if given is None or len(given) > _BYTES - PADDING:
             return None
-        if not hasattr(self._local, "tag"):
-            self._local.tag, self._local.labels = self._prepare()
-        return self._local.labels[: len(tokens)] if self._local.tag(data, len(tokens)) else None
+        try:
+            bound: _Bound = self._local.bound
+        except AttributeError:
+            bound = self._local.bound = self._prepare()
+        tag, data, sequence_starts, labels = bound
+        data[: len(given)] = given
+        sequence_starts[1] = len(tokens)
+        return labels[: len(tokens)] if tag() else None

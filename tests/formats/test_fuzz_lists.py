@@ -19,7 +19,7 @@ TEXTS = ["", "0", "a", "é", "\ud7ff", "x" * 300, sys.intern("y" * 3000), "地" 
 NUMBERS = [True, False, 0, 1, -7, 2**31 - 1, 0.0, 1.0, -2.5, 1e-40, 1e-320, 1e11, float("inf")]
 
 
-def test_flat_tokens_are_read_alike():
+def test_usual_tokens_are_read_alike():
     rng = random.Random(0)
 
     def text():
@@ -28,9 +28,19 @@ def test_flat_tokens_are_read_alike():
     def token():
         size = rng.choice([0, 1, 3, 48, 300])
         pairs = {text(): rng.choice([text(), rng.choice(NUMBERS), rng.random()]) for _ in range(size)}
-        return rng.choice([text(), list(pairs), (text(), *pairs), pairs])
+        return rng.choice([text(), list(pairs), (text(), *pairs), pairs, nested(5), rng.choice(used)])
+
+    def nested(depth):
+        """Some of its lists and dicts are met again, as programs give a token its neighbours' features."""
+        items = [text(), rng.random(), True, [], [text(), text()], {}, rng.choice(used[:9])]
+        made = {text(): rng.choice(items) for _ in range(rng.randrange(4))}
+        if depth:
+            made |= {text(): nested(depth - 1), text(): rng.choice(items)}
+        used.append(made)
+        return made
 
     for _ in range(100):
+        used = [{"a": 1, "b": ["c"]}, ["d", "e"], {}] * 3
         tokens = [token() for _ in range(rng.randrange(6))]
         (names, *arrays), (expected_names, *expected) = _flat_fields(tokens), _fields(tokens)
         assert unpack(names) == unpack(expected_names)
@@ -39,7 +49,8 @@ def test_flat_tokens_are_read_alike():
 
 
 def test_other_tokens_are_left_to_the_plain_reader():
-    twice = {"a": 1}
+    endless = {}
+    endless["a"] = endless
     others = [
         None,
         3,
@@ -48,12 +59,12 @@ def test_other_tokens_are_left_to_the_plain_reader():
         [["a"]],
         [1],
         {1: "a"},
-        {"a": ["b"]},
-        {"a": {}},
+        {"a": [["b"]]},
+        {"a": [{"b": 1}]},
         {"a": 2**40},
         {"a": np.float64(1)},
     ]
-    for tokens in [[twice, twice], [object()], [{"a": None}], [{"a"}], *(["fine", other] for other in others)]:
+    for tokens in [[endless], [object()], [{"a": None}], [{"a"}], *(["fine", other] for other in others)]:
         assert _flat_fields(tokens) is None
 
 

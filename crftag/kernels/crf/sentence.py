@@ -66,12 +66,13 @@ def tag_marshalled(
     scratch: SentenceScratch,
     rules: SentenceRules,
     data: Bytes,
-    n_tokens: int,
 ) -> int:
     """Write the best labels of some marshalled tokens to `scratch.labels`, by the kernels of the usual path.
 
-    Returns 1, or 0 if the sentence is unusual, too large for the scratch or has no path.
+    `batch.sequence_starts[1]` says how many there are. Returns 1, or 0 if the sentence is unusual, too large for the
+    scratch or has no path.
     """
+    n_tokens = batch.sequence_starts[1]
     token_starts = scratch.token_starts[: n_tokens + 1]
     if read_tokens(data, scratch.shared, scratch.text, scratch.offsets, scratch.values, token_starts) < 0:
         return 0
@@ -91,7 +92,6 @@ def tag_marshalled(
     ids = scratch.ids[: token_starts[n_tokens]]
     if count_entries(layout, ids) + 2 > len(batch.design.entry_weights):
         return 0
-    batch.sequence_starts[1] = n_tokens
     scratch.scores[0, 0] = -math.inf
     tokens = Tokens(ids, scratch.values, token_starts, batch.sequence_starts, scratch.no_words)
     fill_design(layout, tokens, batch.design, scratch.pending)

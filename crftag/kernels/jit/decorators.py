@@ -7,7 +7,7 @@ run with a warm cache need not import Numba.
 
 import os
 from collections.abc import Callable
-from functools import update_wrapper
+from functools import partial, update_wrapper
 from typing import Any, TypeVar, cast
 
 from crftag.kernels.jit import cache, standalone
@@ -79,18 +79,12 @@ def inline(function: Function) -> Function:
     return cast(Function, Kernel(function, inlined=True))
 
 
-def bind(function: Callable[..., Any], *leading: Any) -> Callable[..., Any]:
-    """A kernel with its first arguments given. They are flattened only once, which is most of a short call's cost."""
-    prepared = cast(Kernel, function).prepared
-    leading_words: list[Any] = []
-    leading_signature: list[Any] = []
-    flatten(leading, leading_words, leading_signature)
-
-    def call(*rest: Any) -> Any:
-        words = leading_words.copy()
-        signature = leading_signature.copy()
-        flatten(rest, words, signature)
-        arguments = leading + rest
-        return prepared(tuple(signature), arguments)(arguments, words)
-
-    return call
+def bind(function: Callable[..., Any], *arguments: Any) -> Callable[[], Any]:
+    """A kernel with all its arguments given. They are prepared only once, which is most of a short call's cost."""
+    words: list[Any] = []
+    signature: list[Any] = []
+    flatten(arguments, words, signature)
+    call = cast(Kernel, function).prepared(tuple(signature), arguments)
+    if isinstance(call, standalone.Linked):
+        return partial(call.packed, arguments, call.pack(*words))
+    return partial(call, arguments, words)

@@ -20,6 +20,29 @@ _ENTRY = ctypes.CFUNCTYPE(
 _ADDRESS = "Q"
 
 
+class Linked:
+    """The `Call` of a kernel whose object code is at `address`."""
+
+    def __init__(self, kernel: Definition, signature: Signature, address: int) -> None:
+        self._kernel = kernel
+        self._entry = _ENTRY(address)
+        word_types = [kind for kind in signature if not isinstance(kind, type)]  # A tuple has no word of its own.
+        self.pack = struct.Struct("".join(kind if kind in (INT, FLOAT) else _ADDRESS for kind in word_types)).pack
+
+    def __call__(self, arguments: Arguments, words: list[Any]) -> Any:
+        return self.packed(arguments, self.pack(*words))
+
+    def packed(self, _: Arguments, words: bytes) -> Any:
+        """The call, given what `pack` makes of the words. Holding the arguments keeps their addresses valid."""
+        result = ctypes.c_double()
+        if self._entry(result, ctypes.c_void_p(), words):  # Only a bounds check can raise.
+            raise IndexError(f"an index is out of bounds in kernel {self._kernel.function.__name__}")
+        result_type = self._kernel.result_type
+        if result_type is int:
+            return int(result.value)
+        return None if result_type is None else result.value
+
+
 def numba_is_checked() -> bool:
     """Whether this Numba is a final release of a checked series."""
     release = re.fullmatch(r"(\d+\.\d+)\.\d+", toolchain.numba_version())
@@ -59,17 +82,4 @@ def _link(kernel: Definition, signature: Signature, symbol: str, code: bytes) ->
     if not engine.get_function_address(symbol):
         engine.add_object_file(llvm.ObjectFileRef.from_data(code))
         engine.finalize_object()
-    entry = _ENTRY(engine.get_function_address(symbol))
-    word_types = [kind for kind in signature if not isinstance(kind, type)]  # A tuple has no word of its own.
-    pack = struct.Struct("".join(kind if kind in (INT, FLOAT) else _ADDRESS for kind in word_types)).pack
-    result_type = kernel.result_type
-
-    def call(_: Arguments, words: list[Any]) -> Any:
-        result = ctypes.c_double()
-        if entry(result, ctypes.c_void_p(), pack(*words)):  # Only a bounds check can raise.
-            raise IndexError(f"an index is out of bounds in kernel {kernel.function.__name__}")
-        if result_type is int:
-            return int(result.value)
-        return None if result_type is None else result.value
-
-    return call
+    return Linked(kernel, signature, engine.get_function_address(symbol))
