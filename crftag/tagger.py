@@ -88,15 +88,19 @@ class Tagger:
 
         Args:
             path: Where to. Only an empty file or another model is replaced, and it stays until the new one is whole.
-            format: `"crftag"`, or `"mallet"` or `"mallet-2.1"` for a model that Mallet can represent.
+            format: `"crftag"` or, if that tool can hold the model, `"mallet"`, `"mallet-2.1"`, `"crfsuite"` or
+                `"wapiti"`.
         """
         save_model(self.model, path, format)
 
     def tag(self, sequence: TokenSequence) -> list[str]:
         """The likeliest labels for one sequence, one for each token."""
-        listed = as_lists([sequence], "tokens")
-        labels = self._short_cut.labels(listed[0])
-        return self._labels(listed)[0] if labels is None else list(self._label_names[labels])
+        tokens = sequence if type(sequence) is list else as_lists([sequence], "tokens")[0]
+        numbers = self._short_cut.labels(tokens)
+        if numbers is None:
+            return self._labels([tokens])[0]
+        names = self._pipeline.labels
+        return [names[number] for number in numbers]
 
     def tag_batch(
         self, sequences: Iterable[TokenSequence], threads: int | None = None, client: Any = None

@@ -153,8 +153,6 @@ def test_the_estimators_switches():
     assert len(CRF(min_freq=5).fit(*data).attributes_) < len(everything.attributes_)
     with pytest.raises(NotFittedError):
         CRF().predict(data[0])
-    with pytest.raises(ValueError, match="num_memories"):
-        CRF(num_memories=3)
     with pytest.raises(ValueError, match="arow"):
         CRF(algorithm="arow").fit(*data)
 

@@ -30,6 +30,11 @@ MODEL_FILES = (
     NATIVE,
     ModelFile("mallet", _MALLET_MAGIC, "mallet.reader:decode", "mallet.writer:encode_2_0"),
     ModelFile("mallet-2.1", _MALLET_MAGIC, "mallet.reader:decode", "mallet.writer:encode_2_1"),
+    ModelFile("crfsuite", b"lCRF", "crfsuite:decode", "crfsuite:encode"),
+    ModelFile("wapiti", b"#mdl#", "wapiti:decode", "wapiti:encode"),
+    ModelFile("crf++", b"d\0\0\0\0\0\0\0", "crfpp:decode"),  # It has no magic but its version, 100, and its type, 0.
+    ModelFile("crf++", b"version: 100\ncost-factor:", "crfpp:decode_text"),
+    ModelFile("crf++", b"version: 100\r\ncost-factor:", "crfpp:decode_text"),
 )
 
 WRITERS = {kind.name: kind.writer for kind in MODEL_FILES if kind.writer}

@@ -55,8 +55,15 @@ def _is_viterbi_output(file: BinaryIO) -> bool:
     return re.match(rb"Viterbi path for \w+ instance #0", file.read(START_BYTES)) is not None
 
 
+def _is_text(file: BinaryIO) -> bool:
+    """What `crf_test` and `wapiti label` write cannot be told from other data."""
+    start = file.read(START_BYTES)
+    return recognise(start) is None and b"\0" not in start
+
+
 MODEL = OutputKind("a model", _is_model)
 TRAINING_REPORT = OutputKind("a training report", _is_training_report)
 HTML_REPORT = OutputKind("an HTML report of crftag's", _is_html_report)
 NETWORK = OutputKind("a UAI network", _is_network)
+LABELLED_TEXT = OutputKind("text", _is_text)
 VITERBI_OUTPUT = OutputKind("a list of Viterbi paths", _is_viterbi_output)

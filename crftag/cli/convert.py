@@ -18,7 +18,9 @@ from crftag.cli.console import announce_compiling
 @click.argument("source", metavar="IN", type=click.Path(readable=False))
 @click.argument("target", metavar="OUT", type=click.Path(readable=False))
 def command(to: str | None, source: str, target: str) -> None:
-    """Convert a model between crftag's format and Mallet's.
+    """Convert a model to crftag's format, or to Mallet's, CRFsuite's or Wapiti's.
+
+    IN may be any of those, or CRF++'s.
 
     \b
     Example:

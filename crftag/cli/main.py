@@ -17,21 +17,12 @@ from crftag.base.errors import CrftagError
 from crftag.base.files import discard_unfinished
 from crftag.cli.console import as_flags, say
 
-COMMANDS = (
-    "train",
-    "tag",
-    "ner",
-    "eval",
-    "tune",
-    "inspect",
-    "explain",
-    "features",
-    "convert",
-    "simpletagger",
-    "network",
-)
+_OWN = ("train", "tag", "ner", "eval", "tune", "inspect", "explain", "features", "convert", "network")
+_STAND_INS = ("simpletagger", "crf_learn", "crf_test", "wapiti")
+COMMANDS = _OWN + _STAND_INS
 """Each is the `command` of the module of that name, which imports the library only when it runs."""
 
+_HELP_MARGINS = 6  # The columns around a command's name in the list of them.
 _WINDOWS = os.name == "nt"
 
 # The statuses that a shell gives to programs ended by SIGINT and SIGPIPE.
@@ -51,6 +42,11 @@ def _is_closed_pipe(error: OSError) -> bool:
     return isinstance(error, BrokenPipeError) or (_WINDOWS and error.errno == errno.EINVAL and error.filename is None)
 
 
+def _command(name: str) -> click.Command:
+    command: click.Command = import_module(f"crftag.cli.{name}").command
+    return command
+
+
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
@@ -58,12 +54,18 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
-        command: click.Command = import_module(f"crftag.cli.{cmd_name}").command
+        command = _command(cmd_name)
         if _WINDOWS:
             from crftag.cli.wildcards import expand_paths_of
 
             expand_paths_of(command)
         return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        room = formatter.width - max(map(len, COMMANDS)) - _HELP_MARGINS
+        for title, names in ("Commands", _OWN), ("Stand-ins for other tools", _STAND_INS):
+            with formatter.section(title):
+                formatter.write_dl([(name, _command(name).get_short_help_str(room)) for name in names])
 
     def invoke(self, ctx: click.Context) -> Any:
         try:

@@ -20,6 +20,7 @@ from crftag.kernels.crf.sentence import FIRST_COMBINING_BYTE
 from crftag.kernels.text.interning import Strings
 
 if TYPE_CHECKING:
+    from crftag.features.dialects import DialectExpander
     from crftag.features.expander import Expander
 
 
@@ -27,7 +28,7 @@ class _Prepared(NamedTuple):
     """A recipe for one layout, and its template ready to apply."""
 
     recipe: Recipe
-    expander: "Expander | None"
+    expander: "Expander | DialectExpander | None"
 
 
 class Featuriser:
@@ -97,10 +98,14 @@ def _composed(strings: Strings) -> Strings:
     return pack([unicodedata.normalize("NFC", text) for text in unpack(strings)])
 
 
-def _expander_of(recipe: Recipe, by_word: bool) -> "Expander | None":
+def _expander_of(recipe: Recipe, by_word: bool) -> "Expander | DialectExpander | None":
     reach = recipe.vector_reach if by_word else None
     if not recipe.rules and reach is None:
         return None
+    if recipe.dialect:
+        from crftag.features.dialects import DialectExpander
+
+        return DialectExpander(recipe.rules, recipe.dialect)
     from crftag.features.expander import Expander  # Here, since most runs have no template to pay for.
 
     return Expander(recipe.rules, recipe.lexicons, recipe.layout.token_column if by_word else None, reach)

@@ -44,6 +44,7 @@ class Recipe:
     count_repeats: bool = False  # A feature that a token repeats counts each time.
     normalise: bool = True  # Compose the accents (NFC) of a field that is not a feature as it is typed.
     template: str = ""
+    dialect: str = ""  # The tool whose rules make the features, if it is one of `dialects.DIALECTS` and not crftag.
     feature_set: str = ""  # The built-in set that the template comes from.
     context_window: int = 0  # How many tokens back a word's earlier mentions are seen. 0 is no document context.
     vote_weight: float = 0.0  # The most that their labels can add to a label's score.
@@ -56,6 +57,10 @@ class Recipe:
     def rules(self) -> tuple["Rule", ...]:
         if not self.template:
             return ()
+        if self.dialect:
+            from crftag.features.dialects import parse_rules
+
+            return parse_rules(self.template, self.dialect)
         from crftag.features.templates import parse_template  # Here, since most runs have no template to pay for.
 
         return parse_template(self.template)
@@ -90,6 +95,10 @@ class Recipe:
 
         Those whose names start with B or b then belong on pairs only, with * on both, and the rest on labels only.
         """
+        if self.dialect:
+            from crftag.features.dialects import feature_rules
+
+            return self.fields_are_features or any(rule.on_pairs for rule in feature_rules(self.rules))
         return any(rule.on_pairs for rule in self.rules)
 
     @cached_property
@@ -152,6 +161,7 @@ class Recipe:
             and 0 <= self.vote_weight <= _HEAVIEST_VOTE
             and len(self.lexicons) == len(self.lexicon_names)
             and (self.vectors is not None or not self.vector_rules)
+            and not (self.dialect and (self.lexicon_names or self.vector_rules or self.feature_set))
             and (self.rules or self.fields_are_features)
         ):
             raise ValueError("impossible recipe")

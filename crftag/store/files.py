@@ -10,6 +10,8 @@ from crftag.base.output_kinds import MODEL, START_BYTES
 from crftag.crf.model import Model
 from crftag.store.checked import Impossible
 
+_PICKLE_STARTS = tuple(bytes([0x80, protocol]) for protocol in range(2, 6))
+
 
 def _imported(place: str) -> Any:
     """The reader or writer that the table names."""
@@ -22,38 +24,53 @@ def _not_a_model(start: bytes) -> ModelError:
         from crftag.store.mallet.reader import not_a_crf
 
         return not_a_crf(start)
+    if start.startswith(_PICKLE_STARTS):
+        remedy = "if it holds a sklearn-crfsuite CRF that you trust, load it and copy the file at its modelfile.name"
+        return ModelError(f"is a Python pickle, which can run code, so crftag never loads one; {remedy}")
     return ModelError("is not a model file; check that the model and the data are not swapped")
 
 
-def _read(name: str) -> tuple[ModelFile, bytes]:
-    """A model file's kind and bytes. Any other file is refused before the rest of it is read."""
+def _kind_of(start: bytes) -> ModelFile:
+    kind = recognise(start)
+    if kind is None:
+        raise _not_a_model(start[:START_BYTES])
+    return kind
+
+
+def _read(name: str) -> bytes:
+    """A model file's bytes. Any other file is refused before the rest of it is read."""
     with open(name, "rb", buffering=0) as file:
         start = b""
         while len(start) < START_BYTES and (more := file.read(START_BYTES - len(start))):
             start += more
-        kind = recognise(start)
-        if kind is None:
-            raise _not_a_model(start)
+        _kind_of(start)
         if not file.seekable():
-            return kind, start + file.read()
+            return start + file.read()
         file.seek(0)  # Reading the start again is cheaper than copying the whole to join the two.
-        return kind, file.read()
+        return file.read()
+
+
+def decode_model(data: bytes) -> Model:
+    """The model in the bytes of a file of any kind."""
+    try:
+        model: Model = _imported(_kind_of(data).reader)(data)
+    except Impossible as error:
+        raise ModelError(f"the model is damaged ({error}); copy or train it again") from None
+    return model
 
 
 def load_with_format(path: StrPath) -> tuple[Model, str]:
     """The model in a file, and the name of the file's kind."""
     name = file_name(path)
     try:
-        kind, data = _read(name)
-        model: Model = _imported(kind.reader)(data)
+        data = _read(name)
+        model = decode_model(data)
     except OSError as error:
         raise ModelError(f"cannot read the model ({error.strerror}); check the path", name) from None
-    except Impossible as error:
-        raise ModelError(f"the model is damaged ({error}); copy or train it again", name) from None
     except CrftagError as error:
         error.file = name
         raise
-    if kind is NATIVE:
+    if recognise(data) is NATIVE:
         return model, NATIVE.name
     return model, model.origin["read_from"]  # Only the reader can tell apart kinds that share their magic.
 

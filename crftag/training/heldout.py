@@ -19,9 +19,14 @@ def gold_in(corpus: Corpus, labels: Sequence[str]) -> tuple[Ints, list[str]]:
     return gold, list(numbers)
 
 
+def best_labels(model: Model, corpus: Corpus, workers: Workers) -> Ints:
+    """Each token's label on the best path. The corpus must number its features as the model does."""
+    return np.concatenate(Decoder(model).over(corpus.tokens, workers, lambda lattices: lattices.best().labels[0]))
+
+
 def held_out_score(corpus: Corpus, workers: Workers, model: Model) -> float:
     """Entity F1, or accuracy if the labels are not spans. The corpus must number its features as the model does."""
-    predicted = Decoder(model).over(corpus.tokens, workers, lambda lattices: lattices.best().labels[0])
+    predicted = best_labels(model, corpus, workers)
     gold, names = gold_in(corpus, model.labels)
     starts = corpus.tokens.sequence_starts
-    return score(gold, np.concatenate(predicted), starts, names, model.recipe.default_label).headline
+    return score(gold, predicted, starts, names, model.recipe.default_label).headline

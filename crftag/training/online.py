@@ -19,7 +19,7 @@ from crftag.kernels.crf.online import Learner, Visits, correct_mistakes, follow_
 from crftag.kernels.crf.words import NO_ROWS, WordRows
 from crftag.kernels.text.expand import OUTSIDE
 from crftag.optimise.search import Steps
-from crftag.optimise.stopping import Stop
+from crftag.optimise.stopping import Stop, levelled_off
 from crftag.parallel.workers import Workers
 from crftag.training.options import Options
 from crftag.training.problem import Problem
@@ -151,18 +151,24 @@ class _Online:
 def sgd_steps(problem: Problem, options: Options, _: Workers) -> Steps:
     """AdaGrad (Duchi, Hazan and Singer 2011).
 
-    A pass reports the losses that it met on the way, except the last, whose objective is exact.
+    A pass reports the losses that it met on the way, except the last, whose objective is exact. Only a
+    `tolerance` that is given ends it early.
     """
     online = _Online(problem, options, _RATE, adaptive=True)
     precision = 1 / options.gaussian_variance
     weights = problem.model.weights
     yield online.loss(weights) + online.penalty(weights, precision), weights
+    objectives: list[float] = []
     for remaining in reversed(range(problem.iterations(options))):
+        is_settled = options.tolerance is not None and levelled_off(objectives, options.tolerance)
         online.restart_mean()
         met = online.sweep(follow_gradients, precision)
         weights = online.mean()
-        loss = met if remaining else online.loss(weights)
-        yield loss + online.penalty(weights, precision), weights
+        loss = met if remaining and not is_settled else online.loss(weights)
+        objectives.append(loss + online.penalty(weights, precision))
+        yield objectives[-1], weights
+        if is_settled:
+            return Stop.CONVERGED
     return Stop.LIMIT
 
 

@@ -55,6 +55,9 @@ class Options:
         True, bool, "With B-/I- labels, rule out ill-formed pairs that the data lacks (default model only)."
     )
     all_transitions: bool = _option(True, bool, "If false, label pairs that the data lacks score 0.")
+    end_weights: bool = _option(
+        True, bool, "If false, learn no weights for a sequence's start and end, which CRFsuite and Wapiti lack."
+    )
     partial: bool = _option(False, bool, "Read '?' as an unknown label and 'A|B' as a choice.")
     centred_prior: bool = _option(False, bool, "With --init, hold every weight to its old value by the same variance.")
     feature_induction: bool = _option(False, bool, "Add the most useful conjunctions of nearby features.")
@@ -78,6 +81,8 @@ class Options:
                 self.require(name)
         if self.all_weights and self.weights not in (None, "dense"):
             raise OptionError(f'`all_weights` conflicts with `weights="{self.weights}"`; give one of them')
+        if self.orders and not self.end_weights:
+            raise OptionError("`end_weights=False` conflicts with `orders`; give one of them")
         if self.centred_prior and self.feature_induction:
             raise OptionError("`centred_prior` conflicts with `feature_induction`; give one of them")
         return self

@@ -19,6 +19,7 @@ from crftag.kernels.crf.support import walk
 from crftag.parallel.workers import Workers
 from crftag.training import support
 from crftag.training.options import Options
+from crftag.training.plain_chain import as_plain_chain
 from crftag.training.problem import Problem, is_used, occurrences, per_token
 from crftag.training.structure import choose_labels, choose_topology
 
@@ -161,6 +162,11 @@ def _unseen_pairs(model: Model, corpus: Corpus, options: Options, workers: Worke
         features = np.ones(len(model.features), bool)
         if options.min_count > 1 or corpus.sequence_weights is not None:  # Either may have left features unused.
             features = is_used(conjoin(corpus.tokens, model.conjunctions), len(features))
+        if model.recipe.on_pairs and not model.topology.is_mallet and model.topology.orders == (0, 1):
+            names = model.features.strings  # Most are on labels only, and so must not take room for every pair.
+            on_pairs = np.isin(names.data[names.starts], list(b"Bb*"))
+            on_labels = support.all_pairs(model.topology, features & ~on_pairs, n_orders=1)
+            return [on_labels, support.all_pairs(model.topology, features & on_pairs)]
         return [support.all_pairs(model.topology, features)]
     return []
 
@@ -247,7 +253,7 @@ def make_problem(
     if not options.all_transitions:
         learnt &= transition_counts > 0
 
-    return Problem(
+    problem = Problem(
         model=model,
         tokens=data.tokens,
         gold=_whole_paths(gold, data.tokens.sequence_starts),
@@ -257,3 +263,4 @@ def make_problem(
         learnt=learnt,
         copies=_copies(data),
     )
+    return problem if options.end_weights and not recipe.dialect else as_plain_chain(problem)

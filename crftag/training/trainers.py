@@ -25,7 +25,7 @@ class Trainer(NamedTuple):
 
 EVERY_TRAINER = frozenset({"algorithm", "min_count", "default_label", "seed"})
 _ITERATING = frozenset({"iterations", "dev", "well_formed"})
-_SUPPORT = frozenset({"weights", "all_weights", "all_transitions"})
+_SUPPORT = frozenset({"weights", "all_weights", "all_transitions", "end_weights"})
 _CRF = _ITERATING | _SUPPORT | {"init", "orders", "forbidden", "allowed", "fully_connected"}
 _LIKELIHOOD = _CRF | {"gaussian_variance", "partial", "centred_prior"}
 _BATCH = _LIKELIHOOD | {"tolerance", "feature_induction"}
@@ -35,7 +35,7 @@ _BAYES = frozenset({"smoothing"})
 TRAINERS = {
     "lbfgs": Trainer("crftag.training.batch:batch_steps", _BATCH | {"l1"}, "crftag.optimise.lbfgs:lbfgs"),
     "cg": Trainer("crftag.training.batch:batch_steps", _BATCH, "crftag.optimise.cg:conjugate_gradient"),
-    "sgd": Trainer("crftag.training.online:sgd_steps", _LIKELIHOOD, online=True),
+    "sgd": Trainer("crftag.training.online:sgd_steps", _LIKELIHOOD | {"tolerance"}, online=True),
     "perceptron": Trainer("crftag.training.online:perceptron_steps", _CRF, online=True),
     "hmm": Trainer("crftag.training.counts:hmm_steps", _HMM, counting=True, words_only=True),
     "naive-bayes": Trainer("crftag.training.counts:naive_bayes_steps", _BAYES, counting=True, documents=True),

@@ -12,7 +12,8 @@ from crftag.base.model_files import WRITERS, check_not_model
 from crftag.features.recipe import Recipe
 from crftag.store import native
 from crftag.store.checked import Impossible, checked_features, checked_topology, model_from_weights
-from crftag.store.files import load_with_format, save_model
+from crftag.store.files import load_model, load_with_format, save_model
+from tests.conftest import FIXTURES
 
 
 def built(**changes):
@@ -58,7 +59,11 @@ def test_impossible_weights_are_refused(name, values):
 
 @pytest.mark.parametrize("format", WRITERS)
 def test_every_kind_is_recognised_as_itself_and_is_not_data(tmp_path, format):
-    save_model(built(), tmp_path / "m", format)
+    save_model(
+        load_model(FIXTURES / "peers/wapiti-defaults/model.wapiti") if format == "wapiti" else built(),
+        tmp_path / "m",
+        format,
+    )
     assert load_with_format(tmp_path / "m")[1] == format
     raw = (tmp_path / "m").read_bytes()
     for start in raw, raw.decode("latin-1").encode():

@@ -1,0 +1,35 @@
+"""What the stand-ins for the commands of CRF++ and Wapiti share."""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import click
+
+from crftag.base.files import check_outputs, check_replaceable, replacing
+from crftag.base.output_kinds import OutputKind
+from crftag.cli.common import Command
+from crftag.cli.console import emit
+
+PATH = click.Path(readable=False)
+PENALTY = click.FloatRange(0, 1e9)  # Past this, no weight can leave 0.
+COST = click.FloatRange(1e-9, 1e30)
+
+
+def without_effect(*names: str, kind: type = float) -> Callable[[Command], Command]:
+    """An option that only steers the tool's own search for the optimum."""
+    settings: dict[str, Any] = {"is_flag": True} if kind is bool else {"type": kind, "metavar": "N"}
+    return click.option(*names, help="Has no effect.", expose_value=False, **settings)
+
+
+def check_target(path: str | None, kind: OutputKind, inputs: Iterable[str | None]) -> None:
+    check_outputs([path], inputs)
+    check_replaceable(path, kind)
+
+
+def deliver(pieces: Iterable[Any], path: str | None, kind: OutputKind) -> None:
+    """Write to a file or, with none, to stdout."""
+    if path is None:
+        emit(pieces)
+        return
+    with replacing(path, kind) as file:
+        file.writelines(pieces)

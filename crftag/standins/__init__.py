@@ -1,0 +1,1 @@
+"""The stand-ins for the commands of CRF++ and Wapiti."""
