@@ -19,6 +19,7 @@ needs_corpora = pytest.mark.skipif(not CORPORA.is_dir(), reason="the public corp
 needs_fast_path = pytest.mark.skipif(
     not numba_is_checked() or os.environ.get("CRFTAG_PLAIN_NUMBA") == "1", reason="kernels take the plain path"
 )
+needs_cluster = pytest.mark.skipif("WINEPREFIX" in os.environ, reason="under Wine, no client reaches a Dask scheduler")
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's devices, signals and limits")
 
 

@@ -3,6 +3,7 @@
 import json
 import marshal
 import os
+import sys
 
 import llvmlite.binding as llvm
 import numpy as np
@@ -45,6 +46,7 @@ def fill(array) -> None:
 
 
 @needs_fast_path
+@pytest.mark.skipif(sys.platform == "win32", reason="LLVM for Windows writes no other platform's object files")
 def test_a_kernel_that_fills_an_array_compiles_for_macos():
     """There LLVM may turn the loop into a call of memset_pattern16."""
     from crftag.kernels.jit import compiler

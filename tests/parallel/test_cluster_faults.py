@@ -1,7 +1,6 @@
 """A Dask cluster that is wrongly installed or loses its scheduler. Its processes listen on the loopback address."""
 
 import json
-import os
 import shutil
 import subprocess
 import sys
@@ -13,13 +12,13 @@ from distributed import Client
 
 from crftag.base.errors import ClusterError
 from crftag.parallel.dask_workers import Cluster
-from tests.conftest import COMMAND, INPUTS, ROOT, spawn
+from tests.conftest import COMMAND, INPUTS, ROOT, needs_cluster, spawn
 
 TRAIN = INPUTS / "clean.train"
 WITHOUT_CRFTAG = "sys.modules['crftag'] = None"
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
 
-pytestmark = pytest.mark.skipif("WINEPREFIX" in os.environ, reason="under Wine, no client reaches 'dask scheduler'")
+pytestmark = needs_cluster
 
 
 class Machines:

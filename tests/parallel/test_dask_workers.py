@@ -11,9 +11,11 @@ from numpy.testing import assert_allclose
 
 import crftag as api
 from crftag.formats import blocks
-from tests.conftest import COMMAND, ROOT, spawn
+from tests.conftest import COMMAND, ROOT, needs_cluster, spawn
 from tests.sample import SAMPLE, read
 from tests.stories import as_conll, stories
+
+pytestmark = needs_cluster
 
 
 @pytest.fixture(scope="module")
