@@ -25,7 +25,6 @@ from crftag.prediction.pipeline import Pipeline
 from crftag.reading import checks
 from crftag.reading.reader import Labels, Reader
 
-_SECOND_LAST = -2
 _PROBABILITY = re.compile(r"(.+=)?(0\.\d+|\d(\.\d+)?e-\d+)")
 _LABEL_LIKE = 0.5  # A column holds labels if more than this share of it is among the last two columns' values.
 _TELLING_SEQUENCES = 10  # So many sequences with exactly one run of mistakes each are no accident.
@@ -59,7 +58,8 @@ def blocks_of_predictions(paths: Iterable[StrPath], options: LayoutOptions, enco
         layout = replace(layout, format="mallet")
         options = replace(options, format=None)
     for block in Reader(Recipe(layout), options, encoding).blocks(paths, Labels.GOLD_AND_PREDICTED):
-        if block.first_line == 1 and len(rows := _token_rows(block)):
+        names_predictions = block.layout.predicted_column != LAST
+        if block.first_line == 1 and not names_predictions and len(rows := _token_rows(block)):
             _check_last_columns(rows)
         yield block
 
@@ -70,15 +70,18 @@ def _token_rows(block: Block) -> Rows:
     boundaries = equal_to(rows.field(0), BOUNDARY)
     weights = starting_with(rows.lines, WEIGHT) & (rows.widths == 1)
     rows = rows.break_before(boundaries).keep_rows(~(boundaries | weights))
-    if (token := first_of(rows.widths < max(_gold_column(block.layout), 0) + 2)) is not None:
+    least_width = len(block.layout.header) or max(_gold_column(block.layout), 0) + 2
+    if (token := first_of(rows.widths < least_width)) is not None:
         raise rows.error("needs a gold label and then a predicted one; add them, or give a `model_file`", token)
     return rows
 
 
 def _gold_column(layout: Layout) -> int:
-    """The label column or, if that is the last, which holds the predictions, the one before it."""
-    is_last = layout.label_column == LAST or (layout.header and layout.label_column == len(layout.header) - 1)
-    return _SECOND_LAST if is_last else layout.label_column
+    """The label column or, if the predictions are in that, the one before them."""
+    predicted = layout.predicted_column
+    if layout.header and predicted == LAST:
+        predicted = len(layout.header) - 1
+    return predicted - 1 if layout.label_column in (LAST, predicted) else layout.label_column
 
 
 def compare_columns(block: Block) -> Compared:
@@ -86,7 +89,7 @@ def compare_columns(block: Block) -> Compared:
     rows = _token_rows(block)
     gold = rows.field(_gold_column(rows.layout))
     with_every_field = replace(rows.layout, label_column=LAST, sequence_column=NO_COLUMN)
-    return Compared(replace(rows, layout=with_every_field, labels=gold), rows.field(LAST))
+    return Compared(replace(rows, layout=with_every_field, labels=gold), rows.field(rows.layout.predicted_column))
 
 
 def _check_last_columns(rows: Rows) -> None:

@@ -16,7 +16,7 @@ import numpy as np
 from crftag.base import limits
 from crftag.base.errors import InputError, quote
 from crftag.containers.strings import buffer, pack
-from crftag.formats.layout import Layout
+from crftag.formats.layout import NO_COLUMN, Layout
 from crftag.formats.rows import NO_STRINGS, Rows
 from crftag.kernels.arrays import Flags, Floats, Longs
 from crftag.kernels.text.interning import Strings
@@ -120,6 +120,18 @@ def _starts_document(documents: list[Any]) -> Flags:
     return np.array([number == 0 or name != documents[number - 1] for number, name in enumerate(documents)], bool)
 
 
+def _check_widths(token_starts: Longs, layout: Layout) -> None:
+    """Where the word is not a token's first field, only a whole row or a bare word shows which field it is."""
+    n_columns = layout.rules.n_columns or len(layout.header)
+    place = layout.field_of(layout.token_column)
+    if not (n_columns and place):
+        return
+    n_fields = n_columns - (1 if layout.sequence_column == NO_COLUMN else 2)
+    widths = np.diff(token_starts)
+    if ((widths > 1) & (widths < n_fields)).any():
+        raise InputError(f"a token must be a word, or its {n_fields} columns with the word at index {place}")
+
+
 def rows_of(
     sequences: list[Any],
     layout: Layout,
@@ -137,6 +149,7 @@ def rows_of(
     numbers = np.arange(first + 1, first + len(sequences) + 1)
     if values is not None and not np.abs(values).max(initial=0) <= limits.VALUE:
         raise InputError(f"a feature's value is not a number within {limits.VALUE:g} of zero; scale it or leave it out")
+    _check_widths(token_starts, layout)
     return Rows(
         name=NAME,
         layout=layout,

@@ -117,7 +117,7 @@ def _breaches(corpus: Corpus, outside: str) -> InputError | None:
         n_others = len(tokens) - 1 - len(shown)
         others = [*(f"line {line}" for line in shown), *([f"{n_others:,} more"] if n_others else [])]
         cause += f", nor do those on {', '.join(others)}"
-    return corpus.error(f"{cause}; correct the data, or the model learns it as it stands", first)
+    return corpus.error(f"{cause}; correct the data, since the model learns from it", first)
 
 
 def _singletons(corpus: Corpus, counts: list[int]) -> InputError | None:

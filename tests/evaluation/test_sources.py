@@ -34,3 +34,18 @@ def test_three_columns_of_labels_may_be_vouched_for(crftag, tmp_path):
     (tmp_path / "data").write_bytes(b"a X X Y\nb Y Y Y\n")
     assert crftag("eval", tmp_path / "data").refused("--label-column 2")
     assert json.loads(crftag("eval", "--json", "--label-column", 2, tmp_path / "data").ok())["accuracy"] == 0.5
+
+
+@pytest.mark.parametrize(
+    ("header", "row", "options"),
+    [
+        ("word\tgold\tpred", "{0}\t{1}\t{2}", []),
+        ("true_label,predicted_label", "{1},{2}", ["--format", "csv"]),
+        ("word,predicted,label", "{0},{2},{1}", ["--format", "csv"]),
+    ],
+)
+def test_a_header_names_the_gold_and_the_predicted_column(crftag, tmp_path, header, row, options):
+    tokens = [("Anna", "B-PER", "B-PER"), ("left", "O", "O"), ("Oslo", "B-LOC", "O")]
+    (tmp_path / "data").write_bytes("\n".join([header, *(row.format(*token) for token in tokens)]).encode())
+    scores = json.loads(crftag("eval", "--json", *options, tmp_path / "data").ok())
+    assert (scores["tokens"], scores["precision"], scores["recall"]) == (3, 1, 0.5)

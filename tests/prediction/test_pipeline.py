@@ -53,3 +53,11 @@ def test_unlabelled_data_may_come_in_any_form(tmp_path):
 def test_a_confidence_out_of_range_is_refused(value):
     with pytest.raises(api.CrftagError, match="min_confidence"):
         api.load().entities("Anna", min_confidence=value)
+
+
+def test_a_list_that_lacks_the_columns_before_the_word_is_refused(tmp_path):
+    (tmp_path / "data").write_bytes(b"id,word,pos,tag\n7,Anna,NNP,B-PER\n3,left,VBD,O\n")
+    tagger = api.train(tmp_path / "data", format="csv", features="ner")
+    assert tagger.tag(["Anna", "left"]) == tagger.tag([["1", "Anna", "NNP"], ["2", "left", "VBD"]]) == ["B-PER", "O"]
+    with pytest.raises(api.CrftagError, match="index 1"):
+        tagger.tag([["Anna", "NNP"]])
