@@ -139,7 +139,9 @@ class Tagger:
         labels = self._label_names[found.paths.labels[exists]].tolist()
         return list(map(Path, labels, found.probabilities[0, exists].tolist()))
 
-    def entities(self, text: str, split: str = "auto", min_confidence: float = 0.0) -> list["Entity"]:
+    def entities(
+        self, text: str, split: str = "auto", min_confidence: float = 0.0, types: str | Iterable[str] | None = None
+    ) -> list["Entity"]:
         """The entities in raw text, in order. The model's features must need only the token.
 
         Args:
@@ -147,10 +149,11 @@ class Tagger:
             split: `"auto"` for running text, `"lines"` for one sentence a line, `"tokens"` for lines of tokens with
                 spaces between them, or `"characters"` for lines to label by character.
             min_confidence: From 0 to 1. Less probable entities are left out.
+            types: Those to keep, as `["PER", "ORG"]` or `"PER,ORG"`. Default: all.
         """
         if not isinstance(text, str):
             raise OptionError(f"the text must be a string, not {type(text).__name__}")
-        return self._finder.find(text, split, min_confidence)
+        return self._finder.find(text, split, min_confidence, types)
 
     def evaluate(
         self,
@@ -254,8 +257,7 @@ def load(path: StrPath | None = None) -> Tagger:
     """Open a model. No code in the file is run, and the file may be replaced while the model is in use.
 
     Args:
-        path: A file of crftag's, Mallet's, CRFsuite's, Wapiti's or CRF++'s. Default: the bundled English model, for
-            PER, ORG and LOC.
+        path: A file of crftag's, Mallet's, CRFsuite's, Wapiti's or CRF++'s. Default: the bundled English model.
     """
     if path is not None:
         return Tagger(load_model(path))

@@ -21,7 +21,9 @@ def _total_bytes(files: list[str]) -> int | None:
 
 
 @click.command("ner")
-@common.model_file("The model to use. Default: the bundled English model, for PER, ORG and LOC.", required=False)
+@common.model_file(
+    "The model to use. Default: the bundled English model, for names, dates, money and more.", required=False
+)
 @click.option(
     "--output",
     type=click.Choice(OUTPUTS),
@@ -37,6 +39,7 @@ def _total_bytes(files: list[str]) -> int | None:
     help="The input is running text, one sentence a line, lines of spaced tokens, or lines to tag by character.",
 )
 @click.option("--min-confidence", type=float, default=0.0, metavar="X", help="Drop entities less probable than this.")
+@click.option("--types", metavar="A,B", multiple=True, help="Keep only these types, such as PER,ORG,LOC.")
 @inputs.glob
 @common.encoding
 @common.threads
@@ -49,6 +52,7 @@ def command(
     output: str,
     split: str,
     min_confidence: float,
+    types: tuple[str, ...],
     glob: tuple[str, ...],
     encoding: str,
     threads: int | None,
@@ -75,7 +79,8 @@ def command(
     files = inputs.Files(paths, glob)
     terminal = bool(sys.stdout and sys.stdout.isatty())
     colour = terminal and not os.environ.get("NO_COLOR")
-    style = EntityStyle(output, split, min_confidence, headings=len(files.paths) > 1, colour=colour)
+    chosen = ",".join(types) if types else None
+    style = EntityStyle(output, split, min_confidence, headings=len(files.paths) > 1, colour=colour, types=chosen)
     with (
         start_workers(threads, scheduler) as workers,
         progress_bar(quiet or terminal, unit="B", unit_scale=True) as bar,

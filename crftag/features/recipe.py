@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Self
 from numpy.typing import NDArray
 
 from crftag.base.errors import InputError, quote
+from crftag.features.token_rules import TokenRules
 from crftag.formats.layout import STORED, Layout
 
 if TYPE_CHECKING:
@@ -49,6 +50,8 @@ class Recipe:
     context_window: int = 0  # How many tokens back a word's earlier mentions are seen. 0 is no document context.
     vote_weight: float = 0.0  # The most that their labels can add to a label's score.
     bioes: bool = False  # The model's labels are BIOES, and people give and get BIO.
+    splitting: dict[str, Any] = field(default_factory=dict)  # The settings of `TokenRules`, for raw text.
+    english_patterns: bool = False  # In raw text, the English grammar adds dates, money and its other types.
     lexicon_names: list[str] = field(default_factory=list)  # Lexicon k has the tables whose names start with "k.".
     vector_rules: list[Any] = field(default_factory=list)  # Each has the fields of a `VectorRule`.
     tables: Mapping[str, NDArray[Any]] = field(default_factory=dict)  # Bulky parts, stored as flat arrays.
@@ -85,6 +88,10 @@ class Recipe:
     def vector_reach(self) -> int | None:
         """The furthest step at which a word's vector is read, if any is."""
         return max((abs(step) for _, step, *_ in self.vector_rules), default=None)
+
+    @cached_property
+    def token_rules(self) -> TokenRules:
+        return TokenRules.restore(self.splitting)
 
     def _tables_under(self, prefix: str) -> dict[str, NDArray[Any]]:
         return {key.removeprefix(prefix): table for key, table in self.tables.items() if key.startswith(prefix)}
@@ -156,6 +163,7 @@ class Recipe:
         if not (
             layout.is_possible()
             and _are_text([self.template, self.default_label, layout.label_key, *layout.header, *self.lexicon_names])
+            and _are_text(rule for rule in self.token_rules if isinstance(rule, str))
             and 0 <= seen.fewest_columns <= seen.most_columns < 1 << 32
             and 0 <= self.context_window <= _WIDEST_WINDOW
             and 0 <= self.vote_weight <= _HEAVIEST_VOTE

@@ -6,11 +6,12 @@ from typing import NamedTuple
 
 from crftag.base.errors import InputError
 from crftag.crf.model import Model
+from crftag.features.recipe import Recipe
 from crftag.formats.folders import Report
 from crftag.formats.shared_files import SharedFile, shared_file
 from crftag.ner.documents import read_documents
 from crftag.ner.output import EntityPrinter, EntityStyle, Printed
-from crftag.ner.passages import Passage, make_passages, with_lead_ins
+from crftag.ner.passages import Passage, passages_for
 from crftag.parallel.workers import Workers
 
 _SMALL_FILE = 1 << 22  # A worker reads one of up to this many bytes for itself. The client cuts up a larger one.
@@ -30,7 +31,7 @@ class _ClusterPrinter:
         self._print = EntityPrinter(model, style)
         self._split = style.split
         self._encoding = encoding
-        self._lead_in_tokens = model.recipe.lead_in_tokens
+        self._recipe = model.recipe
 
     def __call__(self, job: Passage | list[SharedFile]) -> _Answer:
         if isinstance(job, Passage):
@@ -39,8 +40,7 @@ class _ClusterPrinter:
         found = read_documents([file.path for file in job], self._encoding)
         documents = (document._replace(name=file.name) for document, file in zip(found, job))
         errors: list[InputError] = []
-        passages = make_passages(documents, self._split, errors.append)
-        printed = list(map(self._print, with_lead_ins(passages, self._lead_in_tokens)))
+        printed = list(map(self._print, passages_for(self._recipe, documents, self._split, errors.append)))
         for error in errors:
             error.file = names.get(error.file or "")
         return _Answer(printed, errors)
@@ -60,7 +60,7 @@ def _groups(files: Iterable[SharedFile]) -> Iterator[list[SharedFile]]:
 
 
 def _cluster_jobs(
-    paths: Iterable[str], split: str, encoding: str, skip: Report, lead_in_tokens: int
+    paths: Iterable[str], split: str, encoding: str, skip: Report, recipe: Recipe
 ) -> Iterator[Passage | list[SharedFile]]:
     def small_file(path: str) -> SharedFile | None:
         file = shared_file(path)
@@ -72,7 +72,7 @@ def _cluster_jobs(
             yield from _groups(file for _, file in run if file)
         else:
             documents = read_documents([path for path, _ in run], encoding)
-            yield from with_lead_ins(make_passages(documents, split, skip), lead_in_tokens)
+            yield from passages_for(recipe, documents, split, skip)
 
 
 def print_entities(
@@ -82,12 +82,13 @@ def print_entities(
     printer = EntityPrinter(model, style)
     yield Printed(printer.head, 0)
     if workers.remote:
-        jobs = _cluster_jobs(paths, style.split, encoding, skip, model.recipe.lead_in_tokens)
+        jobs = _cluster_jobs(paths, style.split, encoding, skip, model.recipe)
         for answer in workers.process(_ClusterPrinter, (model, style, encoding), jobs):
             yield from answer.printed
             for error in answer.errors:
                 skip(error)
     else:
-        passages = make_passages(read_documents(paths, encoding), style.split, skip)
-        yield from workers.stream(printer, with_lead_ins(passages, model.recipe.lead_in_tokens))
+        yield from workers.stream(
+            printer, passages_for(model.recipe, read_documents(paths, encoding), style.split, skip)
+        )
     yield Printed(printer.tail, 0)

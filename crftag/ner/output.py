@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import compress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,6 +14,7 @@ from crftag.base.terminal import UNSAFE_IN_JSON, safe_json
 from crftag.containers.printing import decimals, integers, joined, json_strings, line_ends, text_of
 from crftag.containers.strings import buffer, pack, take
 from crftag.crf.model import Model
+from crftag.features.folding import LINE_ENDS, folded
 from crftag.kernels.arrays import Longs
 from crftag.kernels.text.interning import Strings
 from crftag.ner.finder import Finder, Found, check_search
@@ -25,7 +27,7 @@ _CONTROLS = re.compile(rb"[\x00-\x08\x0b\x0e-\x1f\x7f]|\xc2[\x80-\x9f]")  # In U
 _TABS_AND_LINE_ENDS = re.compile("[\t\n\f\r\u2028\u2029]")
 _REPLACEMENT = "\ufffd"
 _CUT = 0xFF  # A byte that is never part of UTF-8.
-_COLOURS = (36, 33, 32, 35, 34, 31)  # ANSI. The page has as many.
+_COLOURS = (36, 33, 32, 35, 34, 31, 96, 93, 92, 95)  # ANSI. The page has as many.
 _BOLD, _NOT_BOLD, _RESET = 1, 22, 0  # ANSI.
 
 Escape = Callable[[bytes], bytes]
@@ -40,6 +42,7 @@ class EntityStyle:
     min_confidence: float = 0.0
     headings: bool = False  # Show where each file starts.
     colour: bool = False
+    types: str | None = None  # Those to print, with commas between them. None is all.
 
 
 class Printed(NamedTuple):
@@ -109,25 +112,23 @@ class EntityPrinter:
         check_search(style.split, style.min_confidence)
         self._style = style
         self._finder = Finder(Pipeline(model))
-        scheme = self._finder.scheme
-        self._types = scheme.types
-        self._outside = _shown(scheme.outside)
-        self._labels = pack([*map(_shown, scheme.labels), self._outside])  # The last is for -1, a dropped entity.
+        self._types = self._finder.types
+        self._chosen = self._finder.chosen(style.types)
+        self._outside = _shown(self._finder.scheme.outside)
         printers = dict(zip(OUTPUTS, (self._json_lines, self._text, self._columns, self._page), strict=True))
         self._print = printers[style.output]
         self.head = b""
         self.tail = b""
         if style.output == "html":
-            legend = " ".join(f"{opener}>{closer}" for opener, closer in zip(*self._tags()))
+            legend = " ".join(f"{opener}>{closer}" for opener, closer in compress(zip(*self._tags()), self._chosen))
             head, tail = (Path(__file__).parent / "page.html").read_text("utf-8").split("{text}")
             self.head = head.replace("{legend}", legend).encode()
             self.tail = tail.encode()
 
     def __call__(self, passage: Passage) -> Printed:
         text = PassageText(passage)
-        return Printed(
-            self._print(passage, text, self._finder.search(passage, text, self._style.min_confidence)), passage.n_bytes
-        )
+        found = self._finder.search(passage, text, self._style.min_confidence, self._chosen)
+        return Printed(self._print(passage, text, found), passage.n_bytes)
 
     def _json_lines(self, passage: Passage, text: PassageText, found: Found) -> bytes:
         located = text.locate(found.starts)
@@ -149,10 +150,12 @@ class EntityPrinter:
         return safe_json(lines) if unsafe else lines
 
     def _columns(self, passage: Passage, text: PassageText, found: Found) -> bytes:
-        """Tokens need no escaping, since the tokenizer takes every control character for a space."""
+        """The only control characters in a token are those of a line end that broke it, and folding mends that."""
         sentences = passage.sentences
-        words = text.cut(sentences.starts, sentences.ends)
-        rows = joined(words, "\t", take(self._labels, found.labels), line_ends(sentences.sentence_starts))
+        words = folded(text.cut(sentences.starts, sentences.ends), only=LINE_ENDS)
+        names, labels = self._finder.labelling(found, sentences.sentence_starts)
+        shown = pack([*map(_shown, names), self._outside])  # The last is for -1.
+        rows = joined(words, "\t", take(shown, labels), line_ends(sentences.sentence_starts))
         row_starts = np.append(0, rows.ends)
         output = rows.data[: row_starts[-1]]
         if not self._style.headings:

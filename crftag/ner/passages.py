@@ -8,6 +8,9 @@ import numpy as np
 
 from crftag.base.errors import InputError
 from crftag.containers.strings import Text
+from crftag.features.folding import folded
+from crftag.features.recipe import Recipe
+from crftag.features.token_rules import USUAL_RULES, TokenRules
 from crftag.formats.folders import Report
 from crftag.formats.lead_in import lead_in_after
 from crftag.formats.rows import Rows, rows_of_words
@@ -70,21 +73,23 @@ class PassageText(Text):
         return controls.compress(feeds | lone_returns)
 
 
-def passage_rows(passage: Passage, text: Text, locate: Callable[[int], tuple[str, int]] | None = None) -> Rows:
-    """A passage's tokens, with its documents and its lead-in."""
+def passage_rows(
+    passage: Passage, text: Text, rules: TokenRules, locate: Callable[[int], tuple[str, int]] | None = None
+) -> Rows:
+    """A passage's folded tokens, with its documents and its lead-in."""
     starts, ends, sentence_starts, *_ = passage.sentences
-    rows = rows_of_words(text.cut(starts, ends), sentence_starts, locate)
+    rows = rows_of_words(folded(text.cut(starts, ends), rules.unfolded), sentence_starts, locate)
     first_tokens = np.searchsorted(starts, [part.start for part in passage.parts if part.offset == 0])
     return replace(rows, document_lines=first_tokens + 1, lead_in=passage.lead_in)  # Token t has line t + 1.
 
 
-def with_lead_ins(passages: Iterable[Passage], n_tokens: int) -> Iterator[Passage]:
+def with_lead_ins(passages: Iterable[Passage], n_tokens: int, rules: TokenRules = USUAL_RULES) -> Iterator[Passage]:
     """Each passage with the whole sentences of its document among the `n_tokens` before it."""
     last = None
     for passage in passages:
         lead_in = None
         if n_tokens and last is not None and passage.parts and passage.parts[0].offset:
-            lead_in = lead_in_after(passage_rows(last, Text(last.text)), n_tokens)
+            lead_in = lead_in_after(passage_rows(last, Text(last.text), rules), n_tokens)
         last = passage._replace(lead_in=lead_in)
         yield last
 
@@ -92,8 +97,9 @@ def with_lead_ins(passages: Iterable[Passage], n_tokens: int) -> Iterator[Passag
 class _Backlog:
     """Text that has been read and not yet handed on, with a string for each of its parts."""
 
-    def __init__(self, split: str) -> None:
+    def __init__(self, split: str, rules: TokenRules) -> None:
         self._split = split
+        self._rules = rules
         self._starts_line = True
         self._clear()
 
@@ -124,7 +130,7 @@ class _Backlog:
     def take(self, unfinished: bool) -> Iterator[Passage]:
         """The whole sentences, if there is anything to hand on. An `unfinished` last document stays open."""
         text = "".join(self.texts)
-        sentences = tokenize(text, self._split, self._starts_line)
+        sentences = tokenize(text, self._split, self._starts_line, self._rules)
         if not sentences.rest:
             return
         passage = Passage(text[: sentences.rest], sentences, self.parts, self.n_bytes)
@@ -140,10 +146,14 @@ class _Backlog:
 
 
 def make_passages(
-    documents: Iterable[Document], split: str = "auto", report: Report | None = None, size: int = CHUNK
+    documents: Iterable[Document],
+    split: str = "auto",
+    report: Report | None = None,
+    size: int = CHUNK,
+    rules: TokenRules = USUAL_RULES,
 ) -> Iterator[Passage]:
     """Passages of about `size` characters. With `report`, a document that cannot be read is left where it fails."""
-    backlog = _Backlog(split)
+    backlog = _Backlog(split, rules)
     for name, chunks in documents:
         backlog.open(name)
         ends_line = True
@@ -167,3 +177,11 @@ def make_passages(
             yield from backlog.take(unfinished=False)
     if backlog.parts:
         yield from backlog.take(unfinished=False)
+
+
+def passages_for(
+    recipe: Recipe, documents: Iterable[Document], split: str, report: Report | None = None
+) -> Iterator[Passage]:
+    """Passages for a model with this recipe: split by its rules, and with the lead-ins that its context needs."""
+    passages = make_passages(documents, split, report, rules=recipe.token_rules)
+    return with_lead_ins(passages, recipe.lead_in_tokens, recipe.token_rules)

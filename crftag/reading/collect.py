@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from itertools import chain
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -25,6 +26,9 @@ from crftag.reading.label_checks import check_held_out, check_labels
 from crftag.reading.label_column import Known
 from crftag.reading.reader import Reader
 from crftag.reading.settings import completed
+
+if TYPE_CHECKING:
+    from crftag.features.learn_token_rules import TokenSample
 
 _FIRST_WORDS = 1000  # The tokens by which the first column is judged.
 _BYTES_PER_TOKEN = 40  # Besides its features: its label, file, line, word and first feature.
@@ -134,12 +138,17 @@ class CorpusReader:
         self._adopt_layout(first)
         featuriser = Featuriser(self.recipe, self._features, grow=True)
         builder = CorpusBuilder(featuriser, grow=True)
+        sample = self._token_sample()
         widest = 0
         for rows in chain([first], parts):
             builder.add(rows)
             widest = max(widest, int(rows.widths.max(initial=0)))
             self._note_widths(rows)
+            if sample:
+                sample.add(rows.words, rows.sequence_starts)
         del first, rows
+        if sample:
+            self.recipe = replace(self.recipe, splitting=sample.rules().settings())
         self._labels += tuple(builder.label_names.to_list())
         if labelled.paths and not (widest or self.recipe.layout.mallet_splitting):
             cause = "the label column is missing; put a space or tab and a label after each token"
@@ -167,6 +176,15 @@ class CorpusReader:
         corpus = builder.corpus(labelled.name)
         check_held_out(corpus, set(self._labels))
         return corpus
+
+    def _token_sample(self) -> "TokenSample | None":
+        """Only a new model that can read raw text learns how to split it."""
+        recipe = self.recipe
+        if self._labels or not (recipe.rules and recipe.columns <= {recipe.layout.token_column}):
+            return None
+        from crftag.features.learn_token_rules import TokenSample
+
+        return TokenSample()
 
     def _known(self) -> Known:
         return Known(tuple(dict.fromkeys(self._labels)), Featuriser(self.recipe, self._features))

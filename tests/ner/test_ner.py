@@ -53,10 +53,11 @@ def pairs(output):
 
 
 def test_bundled_model(crftag, write):
-    jim, acme = parsed(crftag("ner", path := write(JIM)).ok())
+    jim, acme, year = parsed(crftag("ner", path := write(JIM)).ok())
     assert 0.5 < jim.pop("confidence") <= 1
     assert jim == {"file": str(path), "start": 0, "end": 3, "line": 1, "text": "Jim", "label": "PER"}
     assert (acme["text"], acme["label"]) == ("Acme Corp.", "ORG")
+    assert (year["text"], year["label"]) == ("2006", "DATE")
     assert BUNDLED.stat().st_size <= 8_000_000
 
 
@@ -86,7 +87,8 @@ def test_raw_tokenised_and_column_forms_get_the_same_labels(crftag, write):
     spaced = write("\n".join(map(" ".join, sentences)))
     assert crftag("ner", "--output", "conll", "--split", "tokens", spaced).ok() == columns
     tagged = crftag("tag", "-m", BUNDLED, write("\n\n".join(map("\n".join, sentences)))).ok()
-    assert re.findall(r"(\S+)$", tagged, re.MULTILINE) == columns.split()[1::2]
+    names = crftag("ner", "--output", "conll", "--types", "PER,ORG,LOC", ARTICLE).ok()
+    assert re.findall(r"(\S+)$", tagged, re.MULTILINE) == names.split()[1::2]
 
 
 def test_columns_can_be_trained_on(crftag, write, tmp_path):
@@ -106,7 +108,7 @@ def test_characters(crftag, write, tmp_path):
 
 def test_min_confidence_drops_entities_from_every_output(crftag):
     entities = parsed(crftag("ner", ARTICLE).ok())
-    low, high = sorted(entity["confidence"] for entity in entities)[2:4]
+    low, high = sorted({entity["confidence"] for entity in entities})[2:4]
     filtered = ("ner", "--min-confidence", (low + high) / 2, ARTICLE)
     kept = [entity for entity in entities if entity["confidence"] > low]
     assert parsed(crftag(*filtered).ok()) == kept
@@ -132,7 +134,7 @@ def test_a_long_line_on_several_threads(crftag, write):
     path = write((JIM + " ") * copies)
     output = crftag("ner", "--threads", 3, path).ok()
     assert output == crftag("ner", "--threads", 1, path).ok()
-    assert [entity["start"] for entity in parsed(output)[::2]] == [k * (len(JIM) + 1) for k in range(copies)]
+    assert [entity["start"] for entity in parsed(output)[::3]] == [k * (len(JIM) + 1) for k in range(copies)]
 
 
 def test_folders(crftag, write, tmp_path):
@@ -165,7 +167,7 @@ def test_a_model_that_needs_more_than_words_is_refused(crftag, clean_model):
 
 def test_text_output_passes_no_control_sequence(crftag, write):
     path = write(f"\ufeff{JIM}\r\n\x1b]0;x\x07\x9b2J\rok")
-    expected = "[Jim PER] bought 300 shares of [Acme Corp. ORG] in 2006.\n\ufffd]0;x\ufffd\ufffd2J\nok\n"
+    expected = "[Jim PER] bought 300 shares of [Acme Corp. ORG] in [2006 DATE].\n\ufffd]0;x\ufffd\ufffd2J\nok\n"
     assert crftag("ner", "--output", "text", "--min-confidence", 0.5, path).ok() == expected
     assert crftag("ner", write(b"\xff", "\x1b[2J")).refused("\\x1b[2J")
     named = write("", os.fsdecode(b"\x1b[2J\xff.txt"))
@@ -185,8 +187,8 @@ def test_stdin_is_answered_before_it_closes():
     with subprocess.Popen([*COMMAND, "ner"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0) as process:
         for line in (1, 2):
             process.stdin.write(f"{JIM}\n".encode())
-            answer = [json.loads(process.stdout.readline()) for _ in range(2)]
-            assert [(entity["file"], entity["line"]) for entity in answer] == [("<stdin>", line)] * 2
+            answer = [json.loads(process.stdout.readline()) for _ in range(3)]
+            assert [(entity["file"], entity["line"]) for entity in answer] == [("<stdin>", line)] * 3
     assert process.returncode == 0
 
 

@@ -29,8 +29,11 @@ from crftag.kernels.text.tokenize import (
 WRAPS, ENDS, UNDECIDED = range(3)  # What a line end does. It is undecided if that depends on text yet to come.
 TAB, LF, CR = map(ord, "\t\n\r")
 
-_WIDEST_WRAP = 160  # In characters. Nobody wraps prose at a greater width.
+_NARROWEST_WRAP = 30  # In characters. Prose is seldom wrapped outside these widths.
+_WIDEST_WRAP = 160
 _LIST_LINES = 4  # So many more lines with no sign of prose make a list.
+_CAPITALS_LIST_LINES = 10  # Prose in capitals has fewer signs.
+_COMMA = ord(",")
 _RAGGED = 4  # A wrapped line and the next word may fall short of the next line by one part in so many.
 
 
@@ -66,10 +69,10 @@ def _clause_end(text: CodePoints, start: int, size: int) -> int:
 
 
 @kernel
-def _by_lines_ahead(text: CodePoints, start: int, size: int) -> int:
+def _by_lines_ahead(text: CodePoints, start: int, size: int, n_lines: int) -> int:
     """Prose soon has a full stop, or a line that starts in lower case. A list or a table has neither."""
     kinds = text.kinds
-    for _ in range(_LIST_LINES):
+    for _ in range(n_lines):
         at = _clause_end(text, start, size)
         if at >= size:
             return UNDECIDED
@@ -107,6 +110,15 @@ def _is_title(text: CodePoints, starts: Longs, ends: Longs, first: int, stop: in
     while t < stop and (text.kinds[starts[t]] != LOWER or lists_of(text, starts[t], ends[t]) & MINOR_WORD):
         t += 1
     return t == stop
+
+
+@inline
+def _opens_like_prose(text: CodePoints, starts: Longs, ends: Longs, first: int, stop: int) -> bool:
+    """Whether these tokens start with a word like The, or have a comma. Headlines seldom do."""
+    t = first
+    while t < stop and text.codes[starts[t]] != _COMMA:
+        t += 1
+    return t < stop or lists_of(text, starts[first], ends[first]) & STARTER != 0
 
 
 @inline
@@ -151,6 +163,11 @@ def _is_headline(text: CodePoints, starts: Longs, ends: Longs, first: int, stop:
         return _has_lower_case(text, next_start, clause_end)
     if text.kinds[next_start] == UPPER and _repeats(text, starts, ends, first, stop):
         return True
+    is_full = (
+        text.kinds[clause_end] == NEWLINE and width >= _NARROWEST_WRAP and abs(end - start - width) <= width // _RAGGED
+    )
+    if is_full and _opens_like_prose(text, starts, ends, first, stop):
+        return False
     return _is_title(text, starts, ends, first, stop)
 
 
@@ -180,4 +197,5 @@ def judge_line_end(
         return UNDECIDED
     if starts_line and _is_headline(text, starts, ends, first, stop, clause_end):
         return ENDS
-    return _by_lines_ahead(text, start, size)
+    in_capitals = not _has_lower_case(text, starts[first], clause_end)
+    return _by_lines_ahead(text, start, size, _CAPITALS_LIST_LINES if in_capitals else _LIST_LINES)
