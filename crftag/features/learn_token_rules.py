@@ -23,7 +23,7 @@ _LONGEST_BARE = 4  # Letters of an abbreviation that is known only by the period
 _NEARLY_ALWAYS = 0.8
 _RARE = 1 / 5000  # A character in a smaller share of the tokens is a stray, which the model has not learnt.
 _DASHES = 3  # Spaced dashes look like split hyphens, so those must outnumber whole words by this factor.
-_FEW_COMPOUNDS = 0.02  # Up to this share of hyphenated words may be like London-based by a slip.
+_FEW_COMPOUNDS = 0.02  # Up to this share of hyphenated words may be like London-based or NATO-Russia by a slip.
 _SHORT_ELISIONS = "c d j l m n s t qu"  # Data with one of these may be too small to show the others.
 _CLITIC = r"(?i)(n't|'(s|d|m|re|ve|ll))$"
 _APOSTROPHE_IN_WORD = f"[{APOSTROPHES}]"
@@ -101,11 +101,7 @@ def _listed(counts: _Counts, words: Iterable[str]) -> str:
 
 
 def _abbreviations(counts: _Counts) -> list[str]:
-    def is_abbreviation(word: str, n: int) -> bool:
-        is_slip = len(word) >= _LONGEST_BARE and n < (1 - _NEARLY_ALWAYS) * counts.anywhere[word]  # Of a usual word.
-        return word[:1].isalpha() and n > counts.before_period[word] and not is_slip
-
-    words = [word for word, n in counts.with_period.items() if is_abbreviation(word, n)]
+    words = [word for word, n in counts.with_period.items() if word[:1].isalpha() and n > counts.before_period[word]]
     capitalised = [word.capitalize() for word in words if word.islower()]  # As at the start of a sentence.
     return words + [word for word in capitalised if not counts.anywhere[word]]
 
@@ -173,6 +169,12 @@ def _splits_clitics(counts: _Counts) -> bool:
     return votes >= 0
 
 
+def _case(word: str) -> str:
+    if word.islower():
+        return "lower"
+    return "capitals" if word.isupper() else "mixed"
+
+
 def _hyphens(counts: _Counts) -> str:
     between_names, never, always = HYPHENS
     whole: Counter[bool] = Counter()  # By whether the two sides differ in case, as where the usual rule splits.
@@ -180,7 +182,7 @@ def _hyphens(counts: _Counts) -> str:
         if "-" in word:
             left, right, *_ = word.split("-")
             if left.isalpha() and right.isalpha():
-                differ = min(len(left), len(right)) > 2 and left.islower() != right.islower()
+                differ = min(len(left), len(right)) > 2 and _case(left) != _case(right)
                 whole[differ] += counts.anywhere[word]
     apart = sum((left + right).isalpha() and left.islower() == right.islower() for left, right in counts.around_hyphen)
     if apart > _DASHES * (whole[False] + 1):
