@@ -27,15 +27,19 @@ class Options:
 
     algorithm: str = _option("lbfgs", tuple(TRAINERS), "The trainer.")
     gaussian_variance: float = _option(
-        10.0, float, "Variance of the prior on each weight; smaller is stronger, inf is none.", low=1e-9, high=math.inf
+        10.0,
+        float,
+        "Variance of the prior on each weight; smaller is stronger, inf is none. --features ner makes it 3.",
+        low=1e-9,
+        high=math.inf,
     )
     l1: float = _option(0.0, float, "L1 penalty, on top of the Gaussian prior; gives a small model.")
     iterations: int | None = _option(None, int, "The most iterations. Default: 1000; for sgd and perceptron, 5 to 100.")
     tolerance: float | None = _option(
         None,
         float,
-        "Stop once the objective seems this near its optimum, relatively. Default: 0.001; with --orders, near enough "
-        "to end below Mallet's objective.",
+        "Stop once the objective seems this near its optimum, relatively. Default: 0.001; with --features, 0.01; "
+        "with --orders, near enough to end below Mallet's objective.",
     )
     orders: tuple[int, ...] | None = _option(
         None, tuple, "Use Mallet's model, with features on these label n-grams: 1, 0,1, 0,1,2..."

@@ -45,6 +45,7 @@ class Training:
         if init is None:
             recipe = make_recipe(layout, default_label=self.options.default_label, encoding=encoding, **features)
             self._vectors = VectorChoice(vectors, recipe, self.options)
+            self.options = self._vectors.suited(self.options, settings)
             recipe = self._vectors.for_reading(with_context(recipe, context))
             self.reader = CorpusReader(self._for_algorithm(recipe), Alphabet(), layout, encoding, workers)
         else:

@@ -1,5 +1,6 @@
 """Which word vectors a new model has, and how it reads them. A model stores its rules, so these may change freely."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -33,6 +34,8 @@ _USUAL = [
 ]
 _OF_SETS = {"ner": [*_USUAL, _Reading(0, 64, 1.5, if_capitalised=True)], "pos": _USUAL, "chunk": _USUAL}
 _OF_OTHERS = _OF_SETS["ner"]
+_NER_VARIANCE = 3.0  # Scores as well as the usual one, in fewer iterations.
+_TOLERANCE = 0.01  # Vectors make the optimum slow to reach, and the last hundredth changes no score.
 
 
 class VectorChoice:
@@ -52,8 +55,20 @@ class VectorChoice:
         self._bundled = BUNDLED in given or (by_default and NONE not in given)
         self._file: StrPath | None = files[0] if files else None
         self._readings = _OF_SETS.get(recipe.feature_set, _OF_OTHERS)
+        self._feature_set = recipe.feature_set
         self.counts: dict[str, int] = {}
         """How many of the file's words were kept, and how many were left out for each reason."""
+
+    def suited(self, options: Options, given: Mapping[str, Any]) -> Options:
+        """The options, with the defaults that suit a set and its vectors in place of any that were not `given`."""
+        if not (self._feature_set and self._bundled):
+            return options
+        defaults: dict[str, Any] = {}
+        if self._feature_set == "ner":
+            defaults["gaussian_variance"] = _NER_VARIANCE
+        if not options.l1:  # That penalty needs the late iterations to bring weights to zero.
+            defaults["tolerance"] = _TOLERANCE
+        return replace(options, **{name: value for name, value in defaults.items() if given.get(name) is None})
 
     def for_reading(self, recipe: Recipe) -> Recipe:
         """The recipe with which to read the data. The file's rules have no table until `with_table`."""

@@ -184,6 +184,15 @@ def test_impossible_vectors_are_refused(settings, cause):
         api.train([["a", "b"]], [["X", "Y"]], **settings)
 
 
+@pytest.mark.parametrize(
+    ("settings", "variance", "tolerance"),
+    [({}, 3, 0.01), ({"gaussian_variance": 10, "l1": 0.1}, 10, None), ({"vectors": "none"}, 10, None)],
+)
+def test_the_ner_set_changes_only_defaults(settings, variance, tolerance):
+    options = api.train([["a", "b"]], [["X", "Y"]], features="ner", **settings).model.origin["options"]
+    assert (options["gaussian_variance"], options["tolerance"]) == (variance, tolerance)
+
+
 def test_a_file_of_other_words_is_refused_and_never_overwritten(crftag, two_kinds):
     options = [*COLUMNS, "--vectors", two_kinds / "vectors", INPUTS / "clean.train"]
     assert crftag("train", "-m", two_kinds / "model", *options).refused("none of the training data's words")
