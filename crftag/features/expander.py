@@ -135,7 +135,7 @@ def _places(sequence_starts: Longs, margin: int) -> tuple[UInts, NDArray[np.intp
     """Each token's place, and a track that has the values of the places outside the sequences and no others."""
     shifts = margin + 2 * margin * np.arange(len(sequence_starts) - 1)
     places = (np.arange(sequence_starts[-1]) + shifts.repeat(np.diff(sequence_starts))).astype(np.uint32)
-    track = np.empty(places[-1] + 1 + margin, np.intp)
+    track = np.empty(len(places) + 2 * margin * len(shifts), np.intp)
     steps = np.arange(margin)
     track[(sequence_starts[:-1] + shifts - margin)[:, None] + steps] = _REACH - margin + steps
     track[(sequence_starts[1:] + shifts)[:, None] + steps] = _REACH + steps
