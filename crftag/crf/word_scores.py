@@ -165,7 +165,9 @@ class WordScorer:
         self._n_rows = features.n_rows
         self._width = features.width
         self._design = make_design(layout, features.slots)
-        self.vectors = features.vectors and VectorScorer(features, features.vectors, vector_ids, layout)
+        self.vectors: VectorScorer | None = None
+        if features.vectors is not None:
+            self.vectors = VectorScorer(features, features.vectors, vector_ids, layout)
 
     def score(self, weights: Floats, scores: Floats, residuals: Floats = NO_VALUES) -> WordRows:
         """The rows under these weights. The tables have `size` lanes, and are overwritten."""
