@@ -1,5 +1,6 @@
 """What the stand-ins for the commands of CRF++ and Wapiti share."""
 
+import math
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -10,9 +11,18 @@ from crftag.base.output_kinds import OutputKind
 from crftag.cli.common import Command
 from crftag.cli.console import emit
 
+
+class _Range(click.FloatRange):
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        number = super().convert(value, param, ctx)
+        if math.isnan(number):  # It is outside no range.
+            self.fail(f"{value!r} is not a number.", param, ctx)
+        return number
+
+
 PATH = click.Path(readable=False)
-PENALTY = click.FloatRange(0, 1e9)  # Past this, no weight can leave 0.
-COST = click.FloatRange(1e-9, 1e30)
+PENALTY = _Range(0, 1e9)  # Past this, no weight can leave 0.
+COST = _Range(1e-9, 1e30)
 
 
 def without_effect(*names: str, kind: type = float) -> Callable[[Command], Command]:

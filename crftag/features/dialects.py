@@ -19,7 +19,7 @@ from crftag.containers.raw_bytes import as_bytes, pack_bytes, texts_of
 from crftag.containers.strings import pack, take
 from crftag.features import wapiti_regex
 from crftag.features.templates import MOST_MACROS, MOST_RULES, Attribute, Macro, Rule, parse_template
-from crftag.kernels.arrays import Ints, Longs
+from crftag.kernels.arrays import Ints, Longs, offsets_of
 from crftag.kernels.crf.scores import Tokens
 from crftag.kernels.text.interning import Strings
 from crftag.kernels.text.matching import Matches, Pattern, Words, match
@@ -139,6 +139,18 @@ def _places(macro: Macro, sequence_starts: Longs, reach: int) -> Longs:
     return places
 
 
+def _added_by_first_use(ids: Ints, made: Alphabet, features: Alphabet, sequence_starts: Longs) -> Tokens:
+    """The tokens of `ids` [token, rule], renumbered from `made` so that no feature's number depends on the blocks."""
+    exists = ids >= 0
+    used = ids[exists]
+    first_uses = np.full(len(made), len(used))
+    np.minimum.at(first_uses, used, np.arange(len(used)))
+    order = np.argsort(first_uses)
+    numbers = np.empty(len(made), np.int32)
+    numbers[order] = features.add(take(made.strings, order))
+    return Tokens(numbers[used], NO_VALUES, offsets_of(exists.sum(axis=1)), sequence_starts)
+
+
 class DialectExpander:
     """Makes features as the tool does, and is called as `Expander` is."""
 
@@ -164,6 +176,7 @@ class DialectExpander:
         }
         has_pair = np.ones(n_tokens, bool)
         has_pair[sequence_starts[:-1][np.diff(sequence_starts) > 0]] = False
+        made = Alphabet()
         ids: Ints = np.full((n_tokens, len(self._rules)), -1, np.int32)
         for r, rule in enumerate(self._rules):
             literals = pack_bytes(list(map(as_bytes, rule.literals)))
@@ -172,5 +185,7 @@ class DialectExpander:
                 pieces += [read[macro], take(literals, np.full(n_tokens, k))]
             users = has_pair if rule.literals[0][0] in "Bb" else slice(None)
             names = texts_of(take(joined(*pieces), users))
-            ids[users, r] = features.add(names) if grow else features.find(names)
+            ids[users, r] = made.add(names) if grow else features.find(names)
+        if grow:
+            return _added_by_first_use(ids, made, features, sequence_starts)
         return Tokens(ids.ravel(), NO_VALUES, np.arange(n_tokens + 1) * len(self._rules), sequence_starts)

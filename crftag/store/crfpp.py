@@ -20,7 +20,8 @@ from crftag.store.checked import Impossible, require
 _HEADER = struct.Struct("<IidIII")  # Version, type, cost factor, weights, columns and the trie's bytes.
 _SIZE = struct.Struct("<I")
 _CELL = np.dtype([("base", "<i4"), ("check", "<u4")])
-_TEXT_HEADER = re.compile(rb"version: 100\ncost-factor: \S+\nmaxid: (\d{1,10})\nxsize: \d+")
+_TEXT_HEADER = re.compile(rb"version: 100\ncost-factor: \S+\nmaxid: (\d{1,10})\nxsize: \d+\n")
+_EMPTY_LINE = re.compile(rb"(?<=\n)\n")
 _TEXT_PARTS = 5
 
 # Keys share their beginnings, so a small trie can spell a great deal. Real keys have tens of bytes.
@@ -107,9 +108,9 @@ def decode_text(data: bytes) -> Model:
     chains.require_room(data)
     if data.startswith(b"version: 100\r"):
         data = data.replace(b"\r\n", b"\n")
-    parts = data.split(b"\n\n", _TEXT_PARTS - 1)
+    parts = _EMPTY_LINE.split(data, _TEXT_PARTS - 1)
     require(len(parts) == _TEXT_PARTS and data.endswith(b"\n"), "file size")
-    labels, rules, keys = (part.split(b"\n") for part in parts[1:-1])
+    labels, rules, keys = (part.split(b"\n")[:-1] for part in parts[1:-1])
     numbered = [line.partition(b" ") for line in keys]
     try:
         firsts = np.array([int(number) for number, _, _ in numbered], np.int64)

@@ -60,6 +60,27 @@ def test_no_line_is_dropped_in_silence(crftag, tmp_path):
     crftag("crf_learn", "template", "data", "m").refused("line 2", "4 columns")
 
 
+def test_a_model_does_not_depend_on_where_blocks_end(crftag, tmp_path):
+    data = (tmp_path / "train.txt").read_bytes().rstrip()
+    for name, end in ("a", b""), ("b", b"\n\n"):
+        (tmp_path / "data").write_bytes(data + end)
+        crftag("wapiti", "train", "-p", "template", "data", name).ok()
+    assert (tmp_path / "a").read_bytes() == (tmp_path / "b").read_bytes()
+
+
+def test_a_first_token_has_no_feature_on_pairs(crftag, tmp_path):
+    (tmp_path / "t").write_bytes(b"U:%x[0,0]\nB:%x[0,0]\n")
+    (tmp_path / "data").write_bytes(b"a X\nb Y\n")
+    crftag("crf_learn", "t", "data", "m").ok()
+    assert crftag("features", "-m", "m", "data").ok() == "U:a X\nU:b B:b Y\n\n"
+
+
+def test_a_text_model_with_no_weights_opens(crftag, tmp_path):
+    (tmp_path / "t").write_bytes(b"U:%x[0,0]\n")
+    crftag("crf_learn", "-t", "-a", "crf-l1", "-c", "1e-6", "t", "train.txt", "m").ok()
+    assert api.load("m.txt").labels == api.load("m").labels
+
+
 def test_only_paths_that_exist_are_printed(crftag, tmp_path):
     (tmp_path / "data").write_bytes(b"a P n0\n")
     labels = crftag("wapiti", "label", "-l", "-n", "50", "-m", "model.wapiti", "data").ok().split()
@@ -81,6 +102,7 @@ def test_wapiti_continues_a_model_and_takes_held_out_data(crftag):
     ("arguments", "phrase"),
     [
         ("crf_learn -a MIRA template train.txt m", "MIRA"),
+        ("crf_learn -c nan template train.txt m", "--cost"),
         ("crf_learn template train.txt", "TEMPLATE TRAIN MODEL"),
         ("crf_learn template train.txt test.txt", "is not a model"),
         ("crf_test -m model.crfpp -o test.txt test.txt", "also an input"),
