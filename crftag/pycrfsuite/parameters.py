@@ -27,7 +27,7 @@ _FEATURES = {
 }
 _C2 = Parameter(1.0, "The weight of the squared L2 norm in the objective.")
 _MOST_ITERATIONS = "The most iterations."
-_DELTA = "Stop once the objective seems this near its optimum, relatively."
+_DELTA = "If it is set, stop once the objective seems this near its optimum, relatively."
 
 ALGORITHMS = {
     "lbfgs": Algorithm(

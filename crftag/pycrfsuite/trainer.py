@@ -1,6 +1,7 @@
 """python-crfsuite's `Trainer`."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -9,8 +10,12 @@ from crftag.base.errors import CrftagError as CRFSuiteError
 from crftag.base.files import StrPath, check_outputs, check_replaceable, file_name
 from crftag.base.output_kinds import MODEL
 from crftag.containers.alphabet import Alphabet
+from crftag.containers.strings import buffer
 from crftag.features.featuriser import Featuriser
 from crftag.formats.lists import rows_of
+from crftag.formats.rows import Rows
+from crftag.kernels.arrays import offsets_of
+from crftag.kernels.text.interning import Strings
 from crftag.parallel.workers import Workers
 from crftag.pycrfsuite import parameters
 from crftag.pycrfsuite.items import UsageError, tokens_of
@@ -23,6 +28,7 @@ if TYPE_CHECKING:
 
 __all__ = ["BaseTrainer", "CRFSuiteError", "Trainer"]
 
+_BATCH = 128  # Sequences. Each part of a corpus has a fixed cost, which is more than that of one sequence.
 _LINES = {
     "loss": "Loss: {:f}",
     "feature_norm": "Feature norm: {:f}",
@@ -31,6 +37,33 @@ _LINES = {
     "item_accuracy_float": "Item accuracy: {:.4f}",
     "instance_accuracy_float": "Instance accuracy: {:.4f}",
 }
+
+
+def _end_to_end(parts: list[Strings]) -> Strings:
+    """The strings of parts that `rows_of` made, in each of which they are consecutive from the start of the data."""
+    used = [part.data.data[: part.ends[-1]] for part in parts if len(part.ends)]
+    lengths = np.concatenate([part.ends for part in parts]) - np.concatenate([part.starts for part in parts])
+    offsets = offsets_of(lengths).astype(np.uint32)
+    return Strings(buffer(b"".join(used)), offsets[:-1], offsets[1:])
+
+
+def _joined(sequences: list[Rows]) -> Rows:
+    """The rows of several lone sequences as one."""
+    values = None
+    if any(rows.values is not None for rows in sequences):
+        values = np.concatenate(
+            [np.ones(rows.token_starts[-1], np.float32) if rows.values is None else rows.values for rows in sequences]
+        )
+    return replace(
+        sequences[0],
+        fields=_end_to_end([rows.fields for rows in sequences]),
+        labels=_end_to_end([rows.labels for rows in sequences]),
+        token_starts=offsets_of(np.concatenate([rows.widths for rows in sequences])),
+        sequence_starts=offsets_of(np.array(list(map(len, sequences)))),
+        line_numbers=np.concatenate([rows.line_numbers for rows in sequences]),
+        document_lines=np.concatenate([rows.document_lines for rows in sequences]),
+        values=values,
+    )
 
 
 class BaseTrainer:
@@ -91,6 +124,7 @@ class BaseTrainer:
         """Forget the sequences."""
         self._builder = CorpusBuilder(Featuriser(RECIPE, Alphabet(), grow=True))
         self._groups: list[int] = []  # [sequence]
+        self._waiting: list[Rows] = []  # Sequences that the builder does not have yet.
 
     def append(self, xseq: Any, yseq: Iterable[str], group: int = 0) -> None:
         """Add a sequence and its labels. `train` can hold out one `group`."""
@@ -98,9 +132,18 @@ class BaseTrainer:
         labels = list(yseq)
         if len(tokens) != len(labels):
             raise UsageError(f"The numbers of items and labels differ: |x| = {len(tokens)}, |y| = {len(labels)}")
-        if tokens:
-            self._builder.add(rows_of([tokens], RECIPE.layout, [labels], len(self._groups)))
-            self._groups.append(group)
+        if not tokens:
+            return
+        rows = rows_of([tokens], RECIPE.layout, [labels], len(self._groups))
+        self._groups.append(group)
+        self._waiting.append(rows)
+        if len(self._waiting) == _BATCH:
+            self._collect()
+
+    def _collect(self) -> None:
+        if self._waiting:
+            self._builder.add(_joined(self._waiting))
+            self._waiting = []
 
     def train(self, model: StrPath, holdout: int = -1) -> None:
         """Train, and write the file `model` unless its name is empty. The group `holdout` is only scored."""
@@ -111,10 +154,11 @@ class BaseTrainer:
         name = file_name(model) or None
         check_outputs([name])
         check_replaceable(name, MODEL)
-        options = Options.of(**parameters.options_of(self._algorithm, self._settings()))
+        options = Options.of(**parameters.options_of(self._algorithm, self._given))
         is_held = (np.array(self._groups) == holdout) & (holdout >= 0)
         if is_held.all():
             raise UsageError("there is nothing to train on; append sequences outside the held-out group")
+        self._collect()
         corpus = self._builder.corpus("the data")
         held_out = None
         if is_held.any():
@@ -129,10 +173,6 @@ class BaseTrainer:
         if name:
             save_model(trained, name, "crfsuite")
         self._tell("end", f"Number of active features: {np.count_nonzero(trained.weights)}\n\n")
-
-    def _settings(self) -> dict[str, Any]:
-        """The parameters to train by. L-BFGS goes as near the optimum as CRFsuite's does, so that the two tag alike."""
-        return self.get_params() if self._algorithm == "lbfgs" else self._given
 
     def message(self, message: str) -> None:
         """Receives the log, a line at a time."""

@@ -69,6 +69,8 @@ def encode(model: Model) -> list[bytes]:
     if (model.sets >= n_labels).any():
         raise chains.unfit("CRFsuite", "it has features on label pairs; train it with only U rules and a bare B")
     model = model.keeping(model.feature_weights != 0)
+    if model.recipe.dialect and model.recipe.rules and (model.features.arrays()[0] <= ord(" ")).any():
+        raise chains.unfit("CRFsuite", "'crftag features' cannot print the spaces in its rules; train it without them")
     pairs = chains.pair_biases(model)
     previous, following = np.nonzero(pairs)
     n_states = len(model.sets)

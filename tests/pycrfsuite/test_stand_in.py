@@ -91,6 +91,18 @@ def test_a_held_out_group_is_scored_and_not_learnt(tmp_path, capsys):
         tagger.tag([["w:a"]])
 
 
+def test_appended_sequences_train_as_a_list_of_them_does():
+    X, y = items(SAMPLE)
+    X, y = [*X, [[], ["a"]], [[]], [["b", "b"]]], [*y, ["O", "O"], ["O"], ["O"]]
+    trainer = pycrfsuite.Trainer(params={"max_iterations": 3}, verbose=False)
+    for xseq, yseq in zip(X, y):
+        trainer.append(xseq, yseq)
+    trainer.train("")
+    assert (
+        trainer.logparser.last_iteration["loss"] == CRF(max_iterations=3).fit(X, y).training_log_.last_iteration["loss"]
+    )
+
+
 def test_a_model_with_no_weights_is_written(tmp_path):
     trained(pycrfsuite, tmp_path / "m", c1=1e6)
     assert opened(pycrfsuite, tmp_path / "m").tag([["a"]]) == opened(real, tmp_path / "m").tag([["a"]])
