@@ -39,11 +39,11 @@ _INLINE_TAGS = "a|b|i|u|em|strong|span|sup|sub"
 _REPAIRABLE = rf"""(?x)
     (?P<reference> &\#?\w{{2,8}}; )
   | (?P<block> </?(?:{_BLOCK_TAGS})(?:\ ?/)?> )
-  | (?P<inline> </?(?:{_INLINE_TAGS})> )
+  | (?P<inline> </?(?:{_INLINE_TAGS})> | \x1b\[[\d;]{{0,20}}m )  # Or a terminal's colour code.
   | (?P<broken> (?<=[^\W\d]) [{HYPHENS}{SOFT_HYPHEN}] \ ? (?:\r\n?|\n) [\ \t]{{0,40}} (?=(?P<after>[^\W\d]{{1,16}})) )
   | (?P<invisible> [{INVISIBLE}]{{1,{_LONGEST_RUN}}} )
 """
-REPAIR_STARTS = f"&<{HYPHENS}{INVISIBLE}"
+REPAIR_STARTS = f"&<\x1b{HYPHENS}{INVISIBLE}"
 
 _LIGATURES = range(0xFB00, 0xFB07)
 _FULL_WIDTH = [*range(0xFF10, 0xFF1A), *range(0xFF21, 0xFF3B), *range(0xFF41, 0xFF5B)]  # Digits and Latin letters.

@@ -8,7 +8,7 @@ import numpy as np
 from crftag.features.folding import HYPHENS, INVISIBLE, SOFT_HYPHEN, repairable, repaired
 from crftag.kernels.arrays import Longs, UInts, offsets_of, ranges
 
-_UNSETTLED = rf"(?:[{HYPHENS}{SOFT_HYPHEN}] ?\r?\n?[ \t]*|[{INVISIBLE}]+|<\w+ /?)\Z"
+_UNSETTLED = rf"(?:[{HYPHENS}{SOFT_HYPHEN}] ?\r?\n?[ \t]*|[{INVISIBLE}]+|<\w+ /?|\x1b\[?[\d;]*)\Z"
 _LONGEST_UNSETTLED = 48  # In characters: more than any repair takes.
 
 

@@ -27,7 +27,7 @@ def random_text(rng, odds_of_long):
 
 LAYOUT = ["Ann Lee", "The", "said", "of", "NEWS", "Wil-", "son", "Corp.", "1.", "3", "[", "x@y.z", "a b c d e f g h i"]
 LAYOUT += ["&amp;", "&nbsp;", "&shy;", "&#", "<b>", "<br />", "<p>", "|", ".", "-", "\u00ad", "\u200b", "\u200d" * 9]
-LAYOUT += [*" " * 9, *"\n" * 7, "\r\n", "\t", "   ", " " * 45, "x " * 85]
+LAYOUT += [*" " * 9, *"\n" * 7, "\r\n", "\t", "   ", " " * 45, "x " * 85, "\x1b[1m"]
 
 
 def tokens_of(paths, split, size):

@@ -18,6 +18,7 @@ def shown(text):
 
 WORDS = {
     "Edin\u00adburgh, Lis\u200bbon\u200d, \u200eOs\u2060lo\u200f and Ro\ufeffme": "Edinburgh , Lisbon , Oslo and Rome",
+    "\x1b[1;31mAnna\x1b[0m left": "Anna left",
     "Anna\u200bBerg می\u200cروم": "Anna Berg می\u200cروم",
     "She\ufb03eld, ＩＢＭ and 𝐏𝐚𝐫𝐢𝐬": "Sheffield , IBM and Paris",
     "Obamaʼs, Bo´s, Al`s, Jo′s, O’Neil, donʼt, Jean\u2011Luc":
