@@ -295,8 +295,8 @@ def train(
         client: A Dask client or a scheduler's address, to train on that cluster.
         **options: How the data is laid out (`format`, `token_column`, `label_column`, `sequence_column`, `label_key`,
             `labelled`, `encoding`); its features (`features`, `template`, `lexicon`, and `normalise=False` to keep
-            accents as they are typed); `vectors`, `context` and `bioes`; and the trainer's options, such as
-            `algorithm` and `gaussian_variance`. Each means what `crftag train --help` says of it.
+            accents as they are typed); `vectors`, `context`, `bioes` and `balance`; and the trainer's options,
+            such as `algorithm` and `gaussian_variance`. Each means what `crftag train --help` says of it.
 
     Raises:
         CrftagError: For an unknown or misplaced option, or data that cannot be used.

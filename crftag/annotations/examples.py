@@ -73,7 +73,7 @@ class Event(Enum):
     PREDICTED = "texts with only predictions, which were taken as right"
     SECOND_OPINION = "further annotations of a text, left out"
     NOT_A_SPAN = "relations and other marks that are no entities, left out"
-    RECOUNTED = "texts whose offsets count emoji, line ends or a byte-order mark in another way, converted"
+    RECOUNTED = "texts whose offsets count emoji, accents or line ends in another way, converted"
     DISCONTINUOUS = "spans with gaps, taken as one span for each part"
     EMPTY = "spans of nothing but space, left out"
     CUTS_TOKEN = "spans that cut a token, widened to whole tokens"

@@ -7,6 +7,7 @@ from crftag.annotations import label_studio
 from crftag.annotations.examples import Event, Events, Example, Mark, MarkedText, Origin, TaggedWords
 from crftag.annotations.json_marks import as_list, first_present, read_marks, shown
 from crftag.annotations.json_values import read_values
+from crftag.base.errors import quote
 from crftag.base.files import StrPath
 
 _TEXT_KEYS = ("text", "data")  # Some versions of doccano write the second.
@@ -87,7 +88,8 @@ def _current(versions: dict[str, list[Mark]], record: dict[str, Any], origin: Or
     for other in others:
         if stated[other] == stated[first]:
             return max(versions[first], versions[other], key=lambda marks: sum(bool(m.quoted) for m in marks))
-        if other != "spans" or not any(key in record for key in _DOCCANO_KEYS):
+        is_doccano = "answer" not in record and any(key in record for key in _DOCCANO_KEYS)
+        if other != "spans" or not is_doccano:
             raise origin.error(f'has different spans under "{first}" and "{other}"; delete the outdated key')
         events.add(Event.SECOND_OPINION, origin)
     return versions[first]
@@ -107,8 +109,10 @@ def _example(record: Any, origin: Origin, events: Events) -> Example | None:
         return _tagged_words(record, origin, events)
     text = first_present(record, _TEXT_KEYS)
     if not isinstance(text, str):
-        raise origin.error(f'has no string under "text" and no "tokens" (its keys are {shown(list(record))}); add one')
-    is_prodigy = record.get("answer") in ("accept", "reject", "ignore")
+        keys = quote(", ".join(record))
+        raise origin.error(f'has no string under "text" and no "tokens" (its keys are {keys}); add one')
+    been_in_both = record.get("answer") == "accept" and "Comments" in record and "label" in record
+    is_prodigy = record.get("answer") in ("accept", "reject", "ignore") and not been_in_both
     marks = (_prodigy_marks if is_prodigy else _plain_marks)(record, origin, events)
     return None if marks is None else MarkedText(text, marks, origin)
 

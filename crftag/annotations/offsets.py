@@ -1,7 +1,7 @@
 """Check the offsets that a file states, and turn them into spans of code points.
 
 Tools count in different ways. One that runs in a browser may count an emoji as two, as JavaScript does, and a text may
-have gained its CRLFs or its byte-order mark after it was annotated.
+have gained its CRLFs, its byte-order mark or its separate accents (NFD) after it was annotated.
 """
 
 import re
@@ -18,6 +18,7 @@ _OTHER_WIDTHS = {
     re.compile("[\U00010000-\U0010ffff]"): 2,
     re.compile("\r(?=\n)"): 0,
     re.compile("^\ufeff"): 0,
+    re.compile("[\u0300-\u036f]"): 0,
 }
 """The characters that some tools do not count as one, and what they count them as."""
 

@@ -5,6 +5,7 @@ from typing import NamedTuple
 from crftag.containers.spans import Coding, Scheme, prefix_scheme
 from crftag.crf.model import Model
 from crftag.features.recipe import Recipe
+from crftag.prediction.deciding import outer_labels
 
 
 class Target(NamedTuple):
@@ -15,5 +16,5 @@ class Target(NamedTuple):
     def scheme(self) -> tuple[Scheme, Coding]:
         if self.model is None:
             return prefix_scheme(self.recipe.default_label), "IOB2"
-        scheme = Scheme(self.model.labels, self.recipe.default_label)
-        return scheme, scheme.coding(self.model.topology.connected)
+        scheme = Scheme(outer_labels(self.model).names, self.recipe.default_label)
+        return scheme, "IOB2" if self.recipe.bioes else scheme.coding(self.model.topology.connected)

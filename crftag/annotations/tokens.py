@@ -15,6 +15,7 @@ from crftag.base import limits
 from crftag.base.errors import LimitError, quote
 from crftag.containers.spans import Scheme, Spans
 from crftag.containers.strings import Text, pack, take
+from crftag.features.folding import folded
 from crftag.formats.layout import Layout
 from crftag.formats.rows import Rows
 from crftag.kernels.arrays import Longs
@@ -178,7 +179,8 @@ def rows_of_texts(examples: Sequence[MarkedText], target: Target, events: Events
     scheme, coding = target.scheme()
     gold = [_gold_spans(example, shift, scheme, events) for example, shift in zip(examples, shifts.tolist())]
     text = "".join(texts)
-    sentences = tokenize(text)
+    rules = target.recipe.token_rules
+    sentences = tokenize(text, rules=rules)
     characters = Characters(sentences.starts, sentences.ends, list(chain.from_iterable(gold)))
 
     placed = []
@@ -200,11 +202,12 @@ def rows_of_texts(examples: Sequence[MarkedText], target: Target, events: Events
     return ExampleRows(
         name=name,
         layout=LAYOUT,
-        fields=Text(text).cut(sentences.starts, sentences.ends),
+        fields=folded(Text(text).cut(sentences.starts, sentences.ends), rules.unfolded),
         token_starts=np.arange(len(sentences.starts) + 1),
         sequence_starts=sentence_starts,
         line_numbers=_line_numbers(examples, sentences.starts, first_tokens),
         labels=take(pack(labelling.names), labelling.labels),
         first_sequences=sentence_starts.searchsorted(np.unique(first_tokens)[:-1]),
+        from_raw_text=True,
         characters=characters,
     )

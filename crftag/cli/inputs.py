@@ -10,7 +10,7 @@ from crftag.cli.common import Command, path_option
 from crftag.cli.console import as_flags, say
 from crftag.context.names import CONTEXTS
 from crftag.features.sets import FEATURE_SETS
-from crftag.formats.table import FORMATS
+from crftag.formats.table import FORMAT_NAMES
 from crftag.vectors.names import BUNDLED, NONE
 
 
@@ -35,7 +35,7 @@ def format_options(command: Command) -> Command:
     }
     options = [
         click.option(
-            "--format", type=click.Choice(list(FORMATS)), help="The input's format. Default: the model's, or mallet."
+            "--format", type=click.Choice(FORMAT_NAMES), help="The input's format. Default: the model's, or mallet."
         ),
         *(click.option(name, help=text, **column) for name, text in helps.items()),  # type: ignore[arg-type]
         click.option("--label-key", metavar="KEY", help="Take the label from a field such as 'a=1|KEY=B-PER'."),
@@ -60,7 +60,7 @@ def feature_options(command: Command) -> Command:
 
 
 def model_options(command: Command) -> Command:
-    """Adds `vectors`, a tuple, and `context` and `bioes`, which are None unless given."""
+    """Adds `vectors`, a tuple, and `context`, `bioes` and `balance`, which are None unless given."""
     options = [
         path_option(
             "--vectors",
@@ -78,6 +78,12 @@ def model_options(command: Command) -> Command:
             type=bool,
             metavar="BOOL",
             help="Model BIO labels as BIOES; input and output stay BIO. Default: with --features ner, where exact.",
+        ),
+        click.option(
+            "--balance",
+            type=bool,
+            metavar="BOOL",
+            help="Trade precision for recall until held-out F1 is best. Default: on small data in the spans format.",
         ),
     ]
     return _with_options(command, options)

@@ -10,6 +10,7 @@ import click
 
 from crftag.base.files import check_outputs, check_replaceable, replacing
 from crftag.base.output_kinds import MODEL, TRAINING_REPORT
+from crftag.base.terminal import printable
 from crftag.cli import common, inputs
 from crftag.cli.console import announce_compiling, progress_bar, say
 from crftag.training.progress import Listener, Progress
@@ -43,12 +44,17 @@ def summary(figures: dict[str, Any]) -> str:
     if "vectors_kept" in figures:
         text += "{vectors_kept:,} word vectors kept; left out: {vectors_rare:,} rare, {vectors_repeated:,} repeated, "
         text += "{vectors_broken:,} with broken words\n"
+    if "unmarked_types" in figures:
+        figures = figures | {"unmarked": printable(", ".join(figures["unmarked_types"]))}
+        text += "types that the data never marks, kept as they were: {unmarked}\n"
     if figures["iterations"]:
         text += "{iterations:,} iterations in {seconds:.1f} s, objective {objective:,.2f}; stop: {stop}"
     else:
         text += "fitted in {seconds:.1f} s with no iterations, objective {objective:,.2f}"
     if "dev_score" in figures:
         text += "\nkept iteration {best_iteration:,}, held-out score {dev_score:.2%}"
+    if "boost" in figures:
+        text += "\nadded {boost:g} to the entities' scores, which gave the best held-out F1"
     return text.format(**figures)
 
 
@@ -59,7 +65,9 @@ def summary(figures: dict[str, Any]) -> str:
 @inputs.model_options
 @common.training_options()
 @common.path_option(
-    "--init", metavar="MODEL", help="Teach this model, keeping what it knows. It may be the one to write."
+    "--init",
+    metavar="MODEL",
+    help="Teach this model, keeping what it knows; 'english' is the bundled one. It may be the one to write.",
 )
 @common.path_option("--dev", multiple=True, help="Keep the weights that score best on this labelled file.")
 @common.path_option("--unlabelled", multiple=True, help="With --algorithm hmm, also learn from this file by EM.")
@@ -89,6 +97,7 @@ def command(
     Example:
       crftag train -m model.crf train.txt
       crftag train -m model.crf --format conll --features ner train.conll
+      crftag train -m model.crf --format spans --init english export.jsonl
     """
     started = time.perf_counter()
     check_outputs([model_file, report], [*files, *dev, *unlabelled, *inputs.feature_files(settings)])

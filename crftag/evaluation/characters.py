@@ -6,9 +6,10 @@ from dataclasses import replace
 
 from crftag.annotations.examples import Span
 from crftag.annotations.tokens import Characters, ExampleRows
+from crftag.base.errors import OptionError
 from crftag.containers.alphabet import Alphabet
 from crftag.containers.spans import Scheme
-from crftag.evaluation.scores import BY_CHARACTERS, Counts, Scores
+from crftag.evaluation.scores import BY_CHARACTERS, STRICT, Counts, Scores
 from crftag.evaluation.sources import Compared
 from crftag.kernels.text.interning import Strings
 
@@ -54,6 +55,8 @@ class CharacterTally:
         """The scores by tokens, with these counts of entities. If all the data came as tokens, they stand."""
         if not self._has_characters:
             return scores
+        if scores.mode == STRICT:
+            raise OptionError("text with spans is scored by characters; leave out `strict` and name no scheme")
         names = sorted(self._gold | self._predicted)
         classes = {name: Counts(self._correct[name], self._predicted[name], self._gold[name]) for name in names}
         return replace(scores, mode=BY_CHARACTERS, scheme=None, classes=classes, runs=None)

@@ -2,11 +2,13 @@
 
 import warnings
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from crftag.annotations.data import Annotated, for_columns, with_annotations
+from crftag.annotations.target import Target
 from crftag.base import limits
 from crftag.base.errors import CrftagWarning, InputError, quote
 from crftag.base.files import StrPath
@@ -180,9 +182,18 @@ def evaluate_model(
     **settings: Any,
 ) -> Evaluation:
     """Evaluate a model on labelled files or lists. `settings` are those of `Evaluator`."""
-    reader = reader_for(pipeline.model, options, encoding)
-    evaluator = Evaluator(pipeline.model, **settings)
-    return evaluator.run(data.map(FromModel(pipeline, confidences), reader, workers), data.name)
+    model = pipeline.model
+    target = Target(model.recipe, model)
+    data = with_annotations(data, options, encoding, target, notice=options.format is None)
+    parts = data.map(FromModel(pipeline, confidences), reader_for(model, for_columns(options), encoding), workers)
+    evaluator = Evaluator(model, **settings)
+    if not isinstance(data, Annotated):
+        return evaluator.run(parts, data.name)
+    from crftag.evaluation.characters import CharacterTally
+
+    tally = CharacterTally(target.scheme()[0])
+    evaluation = evaluator.run(tally.counting(parts), data.name)
+    return replace(evaluation, scores=tally.applied_to(evaluation.scores))
 
 
 def evaluate_predictions(

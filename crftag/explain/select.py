@@ -4,6 +4,8 @@ from collections.abc import Collection, Iterator
 
 import numpy as np
 
+from crftag.annotations.data import Annotated, for_columns, with_annotations
+from crftag.annotations.target import Target
 from crftag.base.errors import InputError
 from crftag.base.files import StrPath
 from crftag.containers.alphabet import Alphabet
@@ -12,10 +14,22 @@ from crftag.crf.model import Model
 from crftag.explain.terms import Explainer, Explanation
 from crftag.formats.layout import LayoutOptions
 from crftag.formats.parsing import parse
+from crftag.formats.rows import Rows
 from crftag.formats.source import display_name
+from crftag.parallel.workers import Workers
 from crftag.prediction.pipeline import Pipeline, reader_for
+from crftag.reading.data import Labelled
 from crftag.reading.label_checks import LEAST_SHARED
 from crftag.reading.reader import Labels
+
+
+def _rows(model: Model, path: StrPath, options: LayoutOptions, encoding: str) -> Iterator[Rows]:
+    reader = reader_for(model, for_columns(options), encoding)
+    target = Target(model.recipe, model)
+    data = with_annotations(Labelled(path), options, encoding, target, notice=options.format is None)
+    if isinstance(data, Annotated):
+        return data.rows(reader, Workers(1))
+    return map(parse, reader.blocks([path], Labels.IF_PRESENT))
 
 
 def explain_file(
@@ -27,7 +41,7 @@ def explain_file(
     name = display_name(path)
     waiting = set(lines)
     has_gold = None  # A label column may hold placeholders.
-    for rows in map(parse, reader_for(model, options, encoding).blocks([path], Labels.IF_PRESENT)):
+    for rows in _rows(model, path, options, encoding):
         if not len(rows):
             continue
         gold = labels.find(rows.labels)

@@ -48,6 +48,7 @@ class Rows:
     document_lines: Longs = field(default_factory=lambda: np.zeros(0, np.int64))
     """Ascending: each is a line at or after which a new document starts. A file's first block has line 1."""
     lead_in: "Rows | None" = None  # The sequences just before these in their document, for a model with context.
+    from_raw_text: bool = False  # The tokenizer cut them, so they say nothing of how a corpus splits its text.
     block: Block | None = None  # Where the rows were read.
     locate: Callable[[int], tuple[str, int]] | None = None  # A token's file and line, for rows that come from many.
 

@@ -127,9 +127,9 @@ class CorpusReader:
         self._labels = tuple(old_labels)
         options.applied_to(recipe.layout)  # Refuses bad options before any file is opened.
 
-    def read_training(self, data: Data, unlabelled: Unlabelled | None = None, check: bool = True) -> Corpus:
+    def read_training(self, data: Data | Labelled, unlabelled: Unlabelled | None = None, check: bool = True) -> Corpus:
         """The training data, then any `unlabelled` data with the label UNKNOWN. `check` judges the labels of files."""
-        labelled = Labelled(data)
+        labelled = data if isinstance(data, Labelled) else Labelled(data)
         parts = labelled.rows(self._reader(None), self._workers)
         first = next((rows for rows in parts if len(rows)), None)
         if first is None:
@@ -144,7 +144,7 @@ class CorpusReader:
             builder.add(rows)
             widest = max(widest, int(rows.widths.max(initial=0)))
             self._note_widths(rows)
-            if sample:
+            if sample and not rows.from_raw_text:
                 sample.add(rows.words, rows.sequence_starts)
         del first, rows
         if sample:
@@ -157,16 +157,16 @@ class CorpusReader:
             for rows in unlabelled_rows(unlabelled, self._reader(self._known())):
                 builder.add(replace(rows, labels=take(pack([UNKNOWN]), np.zeros(len(rows), np.intp))))
         corpus = builder.corpus(labelled.name)
-        if check and labelled.paths:
+        if check and labelled.has_label_column:
             vouched_for = bool(self._options.labelled or self._options.label_column is not None)
             check_labels(
                 corpus, self.recipe, first_words, vouched_for or self.recipe.layout.rules.n_columns is not None
             )
         return corpus
 
-    def read_held_out(self, data: Data, keep: Callable[[Featured], None] | None = None) -> Corpus:
+    def read_held_out(self, data: Data | Labelled, keep: Callable[[Featured], None] | None = None) -> Corpus:
         """Labelled data with only the features that are known already. `keep` is given each part with its context."""
-        labelled = Labelled(data)
+        labelled = data if isinstance(data, Labelled) else Labelled(data)
         known = self._known()
         builder = CorpusBuilder(known.featuriser)
         for rows in labelled.rows(self._reader(known), self._workers):

@@ -43,6 +43,8 @@ class Labelled:
         if not (is_paths or (isinstance(data, tuple) and len(items) in (2, 3))):
             raise InputError("labelled data is a path, a list of paths, or sequences and their labels")
         self.paths: list[StrPath] = items if is_paths else []
+        self.has_label_column = is_paths
+        """Whether the labels were taken from a column, which may prove to hold something else."""
         self._lists = None if is_paths else items
         self.name = ", ".join(map(display_name, self.paths)) or "the data"
 

@@ -44,8 +44,7 @@ def make_recipe(
     lexicons = paths_in(lexicon, "lexicon")
     if not (features or lexicons) and template is None:
         return recipe
-    if layout.rules.finish:
-        raise OptionError(f'a {layout.format} file holds its own features; for columns, give `format="conll"`')
+    _check_has_words(layout)
     recipe = _with_lexicons(recipe, lexicons, encoding)
     if template is not None:
         return _with_template(recipe, template, encoding)
@@ -66,12 +65,36 @@ def paths_in(given: object, argument: str) -> list[StrPath]:
 def _with_lexicons(recipe: Recipe, paths: Sequence[StrPath], encoding: str) -> Recipe:
     from crftag.features.lexicons import lexicon_name, read_lexicon
 
-    tables = {
-        f"{k}.{key}": table for k, path in enumerate(paths) for key, table in read_lexicon(path, encoding).items()
-    }
-    names = [lexicon_name(path) for path in paths]
-    names = [name if names.count(name) == 1 else f"{name}#{k + 1}" for k, name in enumerate(names)]
+    tables = dict(recipe.tables)
+    names = list(recipe.lexicon_names)
+    wanted = [*names, *map(lexicon_name, paths)]
+    for k, path in enumerate(paths, len(names)):
+        tables |= {f"{k}.{key}": table for key, table in read_lexicon(path, encoding).items()}
+        names.append(wanted[k] if wanted.count(wanted[k]) == 1 else f"{wanted[k]}#{k + 1}")
     return replace(recipe, lexicon_names=names, tables=tables)
+
+
+def with_more_lexicons(recipe: Recipe, lexicon: StrPath | Iterable[StrPath] | None, encoding: str) -> Recipe:
+    """A model's recipe with further lexicons. The features that it made before keep their names."""
+    if not (paths := paths_in(lexicon, "lexicon")):
+        return recipe
+    _check_has_words(recipe.layout)
+    return _with_lexicon_rules(_with_lexicons(recipe, paths, encoding))
+
+
+def _check_has_words(layout: Layout) -> None:
+    if layout.rules.finish:
+        raise OptionError(f'a {layout.format} file holds its own features; for columns, give `format="conll"`')
+
+
+def _with_lexicon_rules(recipe: Recipe) -> Recipe:
+    """The recipe with rules that read its lexicons, unless it has some."""
+    if not recipe.lexicon_names or any(rule.uses_lexicon for rule in recipe.rules):
+        return recipe
+    from crftag.features.templates import built_in
+
+    moves = {_SET_TOKEN_COLUMN: recipe.layout.token_column}
+    return recipe.with_rules([*recipe.rules, *(rule.renumbered(moves) for rule in built_in("lexicon"))])
 
 
 def _with_template(recipe: Recipe, path: StrPath, encoding: str) -> Recipe:
@@ -109,6 +132,4 @@ def completed(recipe: Recipe, layout: Layout, n_fields: int = MOST_COLUMNS) -> R
         has_tags = is_field and layout.field_of(layout.tag_column) < n_fields
         usable = [rule for rule in built_in(recipe.feature_set) if has_tags or _SET_TAG_COLUMN not in rule.columns]
         rules += [rule.renumbered(moves) for rule in usable]
-    if recipe.lexicon_names and not any(rule.uses_lexicon for rule in rules):
-        rules += [rule.renumbered(moves) for rule in built_in("lexicon")]
-    return recipe.with_rules(rules)
+    return _with_lexicon_rules(recipe.with_rules(rules))

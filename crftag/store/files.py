@@ -1,6 +1,9 @@
 """Load and save every kind of model file that `base.model_files` lists."""
 
+import os
+from dataclasses import replace
 from importlib import import_module
+from pathlib import Path
 from typing import Any
 
 from crftag.base.errors import CrftagError, ModelError, OptionError
@@ -11,6 +14,9 @@ from crftag.crf.model import Model
 from crftag.store.checked import Impossible
 
 _PICKLE_STARTS = tuple(bytes([0x80, protocol]) for protocol in range(2, 6))
+ENGLISH = "english"
+"""As a model's path, the bundled model, unless a file has that name."""
+BUNDLED = Path(__file__).parents[1] / "models" / f"{ENGLISH}.crf"
 
 
 def _imported(place: str) -> Any:
@@ -62,6 +68,8 @@ def decode_model(data: bytes) -> Model:
 def load_with_format(path: StrPath) -> tuple[Model, str]:
     """The model in a file, and the name of the file's kind."""
     name = file_name(path)
+    if name == ENGLISH and not os.path.isfile(name):
+        name = file_name(BUNDLED)
     try:
         data = _read(name)
         model = decode_model(data)
@@ -70,6 +78,8 @@ def load_with_format(path: StrPath) -> tuple[Model, str]:
     except CrftagError as error:
         error.file = name
         raise
+    if name == file_name(BUNDLED):  # The file is older than this setting.
+        model = replace(model, recipe=replace(model.recipe, english_patterns=True))
     if recognise(data) is NATIVE:
         return model, NATIVE.name
     return model, model.origin["read_from"]  # Only the reader can tell apart kinds that share their magic.

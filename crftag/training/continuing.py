@@ -11,8 +11,8 @@ from crftag.training.problem import Prior, Problem, is_used, uses_of
 
 _NEARLY_ALL = 0.99  # Old data that has had a few corrections is still the old data.
 # These were chosen by teaching the English model corrections and new types, and scoring it on development data.
-_RARE = 30.0  # A feature of this commonness, or less, has the ordinary prior.
-_STIFFEST = 1000.0  # Low enough that plenty of new data can still move any weight.
+_RARE = 100.0  # A feature of this commonness, or less, has the ordinary prior.
+_STIFFEST = 10_000.0  # Low enough that plenty of new data can still move any weight.
 _NEW_LABEL_TOKENS = 30_000  # From this much new data on, a new label has the ordinary prior.
 _NEW_LABEL_HANDICAP = 3.0  # At a score of 0, a new label would win wherever the old ones are in doubt.
 

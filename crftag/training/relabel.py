@@ -4,13 +4,22 @@ from dataclasses import replace
 
 import numpy as np
 
-from crftag.containers.corpus import Corpus
+from crftag.containers.corpus import Corpus, with_only
 from crftag.containers.spans import Coding, Scheme
 from crftag.crf.decoder import Decoder
 from crftag.crf.masks import EITHER, choices_in
 from crftag.crf.model import Model
+from crftag.features.conjunctions import conjoin
+from crftag.kernels.arrays import Ints
 from crftag.parallel.workers import Workers
 from crftag.prediction.deciding import outer_labels
+
+
+def guesses_of(model: Model, corpus: Corpus, workers: Workers) -> Ints:
+    """The model's inner label for each token of a corpus whose features extend its own."""
+    is_known = np.arange(len(corpus.features)) < len(model.features)
+    tokens = conjoin(with_only(corpus.tokens, is_known), model.conjunctions)
+    return np.concatenate(Decoder(model).over(tokens, workers, lambda lattices: lattices.best().labels[0]))
 
 
 def _coding(model: Model, scheme: Scheme, corpus: Corpus, workers: Workers) -> Coding:
@@ -22,10 +31,8 @@ def _coding(model: Model, scheme: Scheme, corpus: Corpus, workers: Workers) -> C
     may_start_inside = connected[-1, scheme.roles == "I"].any()
     if coding != "IOB2" or not may_start_inside:
         return coding
-    ids = corpus.tokens.ids
-    tokens = corpus.tokens._replace(ids=np.where(ids < len(model.features), ids, np.int32(-1)))
-    predicted = Decoder(model).over(tokens, workers, lambda lattices: lattices.best().labels[0])
-    return "IOB1" if scheme.coding_of(np.concatenate(predicted), tokens.sequence_starts) == "IOB1" else coding
+    guesses = guesses_of(model, corpus, workers)
+    return "IOB1" if scheme.coding_of(guesses, corpus.tokens.sequence_starts) == "IOB1" else coding
 
 
 def _counterparts(source: Scheme, target: Scheme, coding: Coding) -> dict[str, list[str]]:

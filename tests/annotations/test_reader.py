@@ -172,8 +172,9 @@ def test_offsets_that_count_emoji_twice_or_crlf_once(export, tool, spans):
     assert sentences == LABELLED[:2] and "converted: 1 (first at line 1)" in warning
 
 
-def test_a_text_that_gained_a_byte_order_mark(brat):
-    assert read(brat("a", "\ufeffAnna left", "T1\tPER 0 4\tAnna"))[0] == ["Anna/B-PER left"]
+def test_a_text_that_gained_a_byte_order_mark_and_separate_accents(brat):
+    folder = brat("a", "\ufeffZoe\u0308 met Anna", "T1\tPER 0 3\tZo\u00eb", "T2\tPER 8 12\tAnna")
+    assert re.fullmatch(r"Zo\S+/B-PER met Anna/B-PER", read(folder)[0][0])
 
 
 @pytest.mark.parametrize("key", ["ner_tags", "labels"])
@@ -226,8 +227,9 @@ def test_the_tool_that_corrected_a_text_decides_between_its_keys(export):
         "Anna/B-PRODIGY",
     ]
     assert read(export(record | {"id": 1, "label": []}))[0] == ["Anna"]
-    with pytest.raises(InputError, match='different spans under "label" and "spans"'):
-        read(export(record))
+    for marks_of_tools in ({}, {"id": 1, "Comments": [], "answer": "accept"}):
+        with pytest.raises(InputError, match='different spans under "label" and "spans"'):
+            read(export(record | marks_of_tools))
 
 
 @pytest.mark.parametrize(
