@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from crftag.base.errors import CrftagError as CrftagError
     from crftag.base.errors import CrftagWarning as CrftagWarning
     from crftag.ner.finder import Entity as Entity
+    from crftag.ner.rules.files import Rules as Rules
     from crftag.tagger import Path as Path
     from crftag.tagger import Tagger as Tagger
     from crftag.tagger import load as load
@@ -21,11 +22,12 @@ _HOMES = {
     "Entity": "ner.finder",
     "Path": "tagger",
     "Progress": "training.progress",
+    "Rules": "ner.rules.files",
     "Tagger": "tagger",
     "load": "tagger",
     "train": "tagger",
 }
-__all__ = ["CrftagError", "CrftagWarning", "Entity", "Path", "Progress", "Tagger", "load", "train"]
+__all__ = ["CrftagError", "CrftagWarning", "Entity", "Path", "Progress", "Rules", "Tagger", "load", "train"]
 
 
 def __getattr__(name: str) -> Any:

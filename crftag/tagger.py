@@ -1,7 +1,6 @@
 """The Python API: train, load and use a model."""
 
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from functools import cached_property
 from itertools import chain, pairwise
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
@@ -12,6 +11,7 @@ from crftag.base.files import StrPath
 from crftag.crf.model import Model
 from crftag.formats.layout import Column, LayoutOptions
 from crftag.formats.lists import Token, as_lists, batches, rows_of
+from crftag.ner.methods import RawTextMethods
 from crftag.parallel.start import start_workers
 from crftag.parallel.workers import Workers
 from crftag.prediction.pipeline import Pipeline, Prediction
@@ -23,7 +23,6 @@ from crftag.training.progress import Listener
 
 if TYPE_CHECKING:
     from crftag.evaluation.evaluator import Evaluation
-    from crftag.ner.finder import Entity, Finder
 
 Result = TypeVar("Result")
 TokenSequence = Iterable[Token]
@@ -41,7 +40,7 @@ class Path(NamedTuple):
     probability: float
 
 
-class Tagger:
+class Tagger(RawTextMethods):
     """A trained model, from `train` or `load`.
 
     It never changes, so threads may share it; it can be pickled, and works after a fork.
@@ -139,22 +138,6 @@ class Tagger:
         labels = self._label_names[found.paths.labels[exists]].tolist()
         return list(map(Path, labels, found.probabilities[0, exists].tolist()))
 
-    def entities(
-        self, text: str, split: str = "auto", min_confidence: float = 0.0, types: str | Iterable[str] | None = None
-    ) -> list["Entity"]:
-        """The entities in raw text, in order. The model's features must need only the token.
-
-        Args:
-            text: Any text.
-            split: `"auto"` for running text, `"lines"` for one sentence a line, `"tokens"` for lines of tokens with
-                spaces between them, or `"characters"` for lines to label by character.
-            min_confidence: From 0 to 1. Less probable entities are left out.
-            types: Those to keep, as `["PER", "ORG"]` or `"PER,ORG"`. Default: all.
-        """
-        if not isinstance(text, str):
-            raise OptionError(f"the text must be a string, not {type(text).__name__}")
-        return self._finder.find(text, split, min_confidence, types)
-
     def evaluate(
         self,
         data: Data | Iterable[TokenSequence],
@@ -191,12 +174,6 @@ class Tagger:
         options = LayoutOptions(format, token_column, label_column, sequence_column, label_key)
         with Workers(threads) as workers:
             return evaluate_model(self._pipeline, labelled, options, encoding, workers, strict=strict)
-
-    @cached_property
-    def _finder(self) -> "Finder":
-        from crftag.ner.finder import Finder
-
-        return Finder(self._pipeline)
 
     def _predict(
         self, sequences: list[Any], first: int = 0, documents: list[int] | None = None, **settings: Any

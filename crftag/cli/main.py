@@ -17,7 +17,7 @@ from crftag.base.errors import CrftagError
 from crftag.base.files import discard_unfinished
 from crftag.cli.console import as_flags, say
 
-_OWN = ("train", "tag", "ner", "eval", "tune", "inspect", "explain", "features", "convert", "network")
+_OWN = ("train", "tag", "ner", "redact", "eval", "tune", "inspect", "explain", "features", "convert", "network")
 _STAND_INS = ("simpletagger", "crf_learn", "crf_test", "wapiti")
 COMMANDS = _OWN + _STAND_INS
 """Each is the `command` of the module of that name, which imports the library only when it runs."""

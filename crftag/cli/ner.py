@@ -6,10 +6,9 @@ from contextlib import suppress
 
 import click
 
-from crftag.base.errors import ModelError
-from crftag.cli import common, inputs
+from crftag.cli import common, inputs, raw_text
 from crftag.cli.console import announce_compiling, emit, progress_bar
-from crftag.ner.names import OUTPUTS, SPLITS
+from crftag.ner.names import OUTPUTS
 
 
 def _total_bytes(files: list[str]) -> int | None:
@@ -21,22 +20,22 @@ def _total_bytes(files: list[str]) -> int | None:
 
 
 @click.command("ner")
-@common.model_file(
-    "The model to use. Default: the bundled English model, for names, dates, money and more.", required=False
-)
+@raw_text.model_file
 @click.option(
     "--output",
     type=click.Choice(OUTPUTS),
-    default="jsonl",
-    show_default=True,
-    help="One entity a line, the text with its entities marked, columns to correct and train on, or a page.",
+    help="One entity a line or row, an index of names, the text with its entities marked, columns to correct and train"
+    " on, a page, or tasks for doccano and Prodigy (spans) or Label Studio.  [default: jsonl]",
 )
+@raw_text.split
+@raw_text.text_field
+@click.option("--id-field", metavar="NAME", help="The field that identifies a record.")
+@raw_text.rules
 @click.option(
-    "--split",
-    type=click.Choice(SPLITS),
-    default="auto",
-    show_default=True,
-    help="The input is running text, one sentence a line, lines of spaced tokens, or lines to tag by character.",
+    "--least-sure",
+    type=click.IntRange(1),
+    metavar="N",
+    help="Print only the N texts that are most worth correcting, by default as spans.",
 )
 @click.option("--min-confidence", type=float, default=0.0, metavar="X", help="Drop entities less probable than this.")
 @click.option("--types", metavar="A,B", multiple=True, help="Keep only these types, such as PER,ORG,LOC.")
@@ -45,12 +44,16 @@ def _total_bytes(files: list[str]) -> int | None:
 @common.threads
 @common.scheduler
 @common.quiet
-@click.argument("paths", nargs=-1, type=click.Path(readable=False), callback=common.data_paths)
+@raw_text.paths
 def command(
     model_file: str | None,
     paths: tuple[str, ...],
-    output: str,
+    output: str | None,
     split: str,
+    text_field: tuple[str, ...],
+    id_field: str | None,
+    rules: str | None,
+    least_sure: int | None,
     min_confidence: float,
     types: tuple[str, ...],
     glob: tuple[str, ...],
@@ -59,7 +62,7 @@ def command(
     scheduler: str | None,
     quiet: bool,
 ) -> int:
-    """Find entities in plain text: files, folders or stdin.
+    """Find entities in plain text or records: files, folders or stdin.
 
     A file that cannot be read is named and skipped, and the exit status is then 1.
 
@@ -67,34 +70,39 @@ def command(
     Example:
       crftag ner --output text article.txt
       crftag ner -m model.crf reports/ > entities.jsonl
+      crftag ner --text-field note --id-field id --output csv notes.csv > entities.csv
     """
+    from crftag.ner.documents import field_names
     from crftag.ner.files import print_entities
-    from crftag.ner.finder import bundled_model
-    from crftag.ner.output import EntityStyle
+    from crftag.ner.style import EntityStyle, default_output
     from crftag.parallel.start import start_workers
-    from crftag.store.files import load_model
 
     announce_compiling(quiet)
-    model = bundled_model() if model_file is None else load_model(model_file)
-    files = inputs.Files(paths, glob)
+    files = raw_text.find_files(paths, glob, text_field)
     terminal = bool(sys.stdout and sys.stdout.isatty())
-    colour = terminal and not os.environ.get("NO_COLOR")
-    chosen = ",".join(types) if types else None
-    style = EntityStyle(output, split, min_confidence, headings=len(files.paths) > 1, colour=colour, types=chosen)
+    style = EntityStyle(
+        output or default_output(least_sure),
+        split,
+        min_confidence,
+        headings=len(files.paths) > 1,
+        colour=terminal and not os.environ.get("NO_COLOR"),
+        types=",".join(types) if types else None,
+        rules=raw_text.read_rules(rules),
+        text_fields=field_names(text_field),
+        id_field=id_field,
+        least_sure=least_sure,
+    )
     with (
+        raw_text.model_named(model_file) as model,
         start_workers(threads, scheduler) as workers,
         progress_bar(quiet or terminal, unit="B", unit_scale=True) as bar,
     ):
         if bar is not None:
             bar.reset(_total_bytes(files.paths))
-        try:
-            for printed in print_entities(model, style, files.paths, encoding, files.skip, workers):
-                emit([printed.output])
-                if bar is not None:
-                    bar.update(printed.n_bytes)
-        except ModelError as error:
-            error.file = error.file or model_file
-            raise
+        for printed in print_entities(model, style, files.paths, encoding, files.skip, workers):
+            emit([printed.output])
+            if bar is not None:
+                bar.update(printed.n_bytes)
     if not quiet:
         files.summarise()
     return files.status

@@ -1,12 +1,15 @@
 """Files of raw text, as streams of decoded chunks."""
 
-from collections.abc import Iterable, Iterator
+import os
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from crftag.base.errors import InputError
+from crftag.base.errors import InputError, OptionError
 from crftag.base.files import StrPath
 from crftag.formats.foreign import is_json
 from crftag.formats.source import CHUNK, Chunk, chunks_of, display_name, opened, text_codec
+
+_RECORD_GLOBS = ("*.jsonl", "*.ndjson", "*.csv", "*.tsv")
 
 
 class Document(NamedTuple):
@@ -14,12 +17,27 @@ class Document(NamedTuple):
     chunks: Iterable[Chunk]
 
 
+def field_names(text_field: str | Iterable[str] | None) -> tuple[str, ...]:
+    """The distinct fields that an argument names."""
+    if text_field is None:
+        return ()
+    names = list(text_field) if isinstance(text_field, Iterable) and not isinstance(text_field, str) else [text_field]
+    if not all(isinstance(name, str) for name in names):
+        raise OptionError(f"`text_field` must be a field's name, or a list of them, not {text_field!r}")
+    return tuple(dict.fromkeys(names))
+
+
+def globs_for(paths: Sequence[str], globs: Sequence[str], are_records: bool) -> Sequence[str]:
+    """The patterns by which files are found in any folders among the paths. None means those of plain text."""
+    return _RECORD_GLOBS if are_records and not globs and any(map(os.path.isdir, paths)) else globs
+
+
 def _chunks(path: StrPath, encoding: str, chunk_size: int) -> Iterator[Chunk]:
     with opened(path) as source:
         for number, chunk in enumerate(chunks_of(source, encoding, chunk_size)):
             if number == 0 and is_json(chunk.text):
                 cause = "is JSON, whose keys and escapes would be read as text"
-                raise InputError(f"{cause}; take the text out first, as 'jq -r .text' does", source.name)
+                raise InputError(f"{cause}; name the key that holds the text with `text_field`", source.name)
             yield chunk
 
 

@@ -1,11 +1,12 @@
 """Find entities in raw text."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from copy import copy
 from dataclasses import replace
 from functools import cache
 from numbers import Real
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from crftag.containers.spans import Labelling, Scheme, Spans
 from crftag.crf.model import Model
 from crftag.crf.span_confidence import Confidence
 from crftag.formats.source import CHUNK, Chunk
-from crftag.kernels.arrays import Doubles, Flags, Ints, Longs, ranges
+from crftag.kernels.arrays import Doubles, Flags, Floats, Ints, Longs, ranges
 from crftag.kernels.text.interning import Strings
 from crftag.ner.documents import Document
 from crftag.ner.names import PATTERN_TYPES
@@ -23,6 +24,10 @@ from crftag.ner.patterns import Scored, combined, english_patterns
 from crftag.ner.tokenizer import split_mode
 from crftag.prediction.pipeline import Pipeline
 from crftag.store.files import load_model
+
+if TYPE_CHECKING:
+    from crftag.ner.rules.files import Rules
+    from crftag.ner.rules.ruling import Ruling
 
 BUNDLED = Path(__file__).parents[1] / "models" / "english.crf"
 
@@ -36,7 +41,7 @@ class Entity(NamedTuple):
         text: The entity as it is written.
         label: Its type, such as `PER`.
         confidence: The model's probability of exactly this span with this type or, for a type such as `DATE` that
-            the English grammar finds, the grade of its rule.
+            the English grammar finds, the grade of its rule. It is 1 for a match of a user's rule.
     """
 
     start: int
@@ -50,11 +55,13 @@ class Entity(NamedTuple):
 class Found(NamedTuple):
     """The entities of a passage."""
 
-    labels: Ints  # The model's, for each token; -1 within an entity that was dropped.
-    spans: Spans  # In tokens. This and the rest have one item for each entity.
+    spans: Spans  # In tokens. This and the next three have one item for each entity.
     starts: Longs  # In the passage's characters.
     ends: Longs
     confidences: Doubles
+    labels: Ints  # [token]: the model's; -1 within an entity that was dropped.
+    is_ruled: Flags  # [token]: whether a user's rule matches there.
+    marginals: Floats  # [token, label]; empty unless asked for.
 
     @property
     def types(self) -> Ints:
@@ -69,11 +76,9 @@ def bundled_model() -> Model:
     return replace(model, recipe=replace(model.recipe, english_patterns=True))  # The file is older than this setting.
 
 
-def check_search(split: str, min_confidence: float) -> None:
-    """Refuse settings that no search can have."""
-    split_mode(split)
-    if not (isinstance(min_confidence, Real) and 0 <= min_confidence <= 1):
-        raise OptionError(f"`min_confidence` must be from 0 to 1, not {min_confidence!r}")
+def check_probability(name: str, value: float) -> None:
+    if not (isinstance(value, Real) and 0 <= value <= 1):
+        raise OptionError(f"`{name}` must be from 0 to 1, not {value!r}")
 
 
 class Finder:
@@ -88,17 +93,34 @@ class Finder:
                 ' or train with `format="conll"` and `features="ner"`'
             )
         self._pipeline = pipeline
+        self.recipe = model.recipe
+        self._ruling: Ruling | None = None
+        self.unruled: Finder | None = None
+        """The same finder without its rules, if it has any."""
         self.scheme = Scheme(pipeline.labels, model.recipe.default_label)
         self._inner_scheme = Scheme(model.labels, model.recipe.default_label)  # Its types are in the same order.
         self._confidence = Confidence(self._inner_scheme, model.topology.connected)
         self.types = self.scheme.types
-        """The model's own, and then those of the grammar that the model has no labels for."""
+        """The model's own, and then those that the grammar and any rules add."""
         self._pattern_types = None  # For each of PATTERN_TYPES, its place in `types`, or -1.
         if model.recipe.english_patterns:
             added = [name for name in PATTERN_TYPES if name not in self.types]
             self.types += tuple(added)
             places = [self.types.index(name) if name in added else -1 for name in PATTERN_TYPES]
             self._pattern_types = np.array(places, np.int32)
+
+    def with_rules(self, rules: "Rules | None", split: str) -> "Finder":
+        """A finder that obeys these rules, in text that is split in this way."""
+        if rules is None:
+            return self
+        from crftag.ner.rules.ruling import Ruling
+
+        split_mode(split)
+        finder = copy(self)
+        finder._ruling = Ruling(rules, self._pipeline.model, self.types, split)
+        finder.types = finder._ruling.types
+        finder.unruled = self
+        return finder
 
     def chosen(self, types: str | Iterable[str] | None) -> Flags:
         """For each of `self.types`, whether it is among these names, which a string parts by commas. None is all."""
@@ -116,23 +138,40 @@ class Finder:
         return np.array([name in names for name in self.types], bool)
 
     def search(
-        self, passage: Passage, text: PassageText, min_confidence: float = 0.0, chosen: Flags | None = None
+        self,
+        passage: Passage,
+        text: PassageText,
+        min_confidence: float = 0.0,
+        chosen: Flags | None = None,
+        marginals: bool = False,
     ) -> Found:
         """The entities of a passage. Choosing types or a confidence only leaves some out, and changes no other."""
         starts, ends, sentence_starts, *_ = passage.sentences
+        is_ruled = np.zeros(len(starts), bool)
         if not len(starts):
             none = np.zeros(0, np.int32)
-            return Found(none, Spans(starts, ends, none), starts, ends, np.zeros(0))
+            no_marginals = np.zeros((0, len(self.scheme.labels)), np.float32)
+            return Found(Spans(starts, ends, none), starts, ends, np.zeros(0), none, is_ruled, no_marginals)
 
         def locate(token: int) -> tuple[str, int]:
             (part,), _, (line,) = text.locate(starts[token : token + 1])
             return passage.parts[part].name, int(line)
 
-        rows = passage_rows(passage, text, self._pipeline.model.recipe.token_rules, locate)
-        found = self._pipeline.predict(rows)
-        spans = self._inner_scheme.spans(found.inner_labels, sentence_starts)
-        names = Scored(spans, self._confidence(found.lattices, spans, sentence_starts))
-        entities = self._with_matches(names, rows.words, sentence_starts)
+        rows = passage_rows(passage, text, self.recipe.token_rules, locate)
+        ruled = self._ruling(passage, text) if self._ruling else None
+        found = self._pipeline.predict(rows, probabilities=marginals, votes=ruled.pins if ruled else None)
+        inner_labels = found.inner_labels
+        if ruled:
+            is_ruled = ruled.is_ruled
+            inner_labels = np.where(is_ruled, -1, inner_labels)  # Some models cannot obey every pin.
+        spans = self._inner_scheme.spans(inner_labels, sentence_starts)
+        entities = Scored(spans, self._confidence(found.lattices, spans, sentence_starts))
+        if self._pattern_types is not None:
+            matches = _grammar_matches(rows.words, sentence_starts, self._pattern_types)
+            entities = combined(entities, ruled.outside(matches) if ruled else matches)
+        if ruled:
+            entities = ruled.added_to(entities)
+
         kept = entities.confidences >= min_confidence
         if chosen is not None:
             kept &= chosen[entities.spans.types]
@@ -140,18 +179,11 @@ class Finder:
         labels = found.labels
         labels[ranges(dropped.starts, dropped.stops - dropped.starts)] = -1
         spans, confidences = entities.take(kept)
-        return Found(labels, spans, starts[spans.starts], ends[spans.stops - 1], confidences)
-
-    def _with_matches(self, names: Scored, words: Strings, sentence_starts: Longs) -> Scored:
-        if self._pattern_types is None:
-            return names
-        spans, confidences = english_patterns().find(words, sentence_starts)
-        types = self._pattern_types[spans.types]
-        return combined(names, Scored(spans._replace(types=types), confidences).take(types >= 0))
+        return Found(spans, starts[spans.starts], ends[spans.stops - 1], confidences, labels, is_ruled, found.marginals)
 
     def labelling(self, found: Found, sentence_starts: Longs) -> Labelling:
         """A label for each token, which spells the entities in the model's scheme. -1 is outside them."""
-        if self._pattern_types is None:
+        if self._pattern_types is None and self._ruling is None:
             return Labelling(self.scheme.labels, found.labels)
         return self.scheme.encode(found.spans, self.types, sentence_starts)
 
@@ -159,17 +191,40 @@ class Finder:
         self, text: str, split: str = "auto", min_confidence: float = 0.0, types: str | Iterable[str] | None = None
     ) -> list[Entity]:
         """The entities in a text, in order."""
-        check_search(split, min_confidence)
-        chosen = self.chosen(types)
+        search = Search(self, split, min_confidence, types)
         chunks = (Chunk(text[at : at + CHUNK]) for at in range(0, len(text), CHUNK))
-        entities = []
-        for passage in passages_for(self._pipeline.model.recipe, [Document("the text", chunks)], split):
-            passage_text = PassageText(passage)
-            found = self.search(passage, passage_text, min_confidence, chosen)
-            _, starts, lines = passage_text.locate(found.starts)
-            members = starts, starts + found.ends - found.starts, lines, found.types, found.confidences
-            entities += [
-                Entity(start, end, line, text[start:end], self.types[type_number], confidence)
-                for start, end, line, type_number, confidence in zip(*(member.tolist() for member in members))
-            ]
-        return entities
+        passages = passages_for(self.recipe, [Document("the text", chunks)], split)
+        return [entity for passage in passages for _, entity in search.entities(passage)]
+
+
+def _grammar_matches(words: Strings, sentence_starts: Longs, type_numbers: Ints) -> Scored:
+    """The grammar's entities of the types that have a number."""
+    spans, confidences = english_patterns().find(words, sentence_starts)
+    types = type_numbers[spans.types]
+    return Scored(spans._replace(types=types), confidences).take(types >= 0)
+
+
+class Search:
+    """A finder with one job's settings, which are checked here. Threads may share it."""
+
+    def __init__(
+        self, finder: Finder, split: str = "auto", min_confidence: float = 0.0, types: str | Iterable[str] | None = None
+    ) -> None:
+        split_mode(split)
+        check_probability("min_confidence", min_confidence)
+        self.finder = finder
+        self.split = split
+        self.chosen = finder.chosen(types)
+        self._min_confidence = min_confidence
+
+    def __call__(self, passage: Passage, text: PassageText, marginals: bool = False) -> Found:
+        return self.finder.search(passage, text, self._min_confidence, self.chosen, marginals)
+
+    def entities(self, passage: Passage) -> Iterator[tuple[int, Entity]]:
+        """Each entity of a passage, after the number of its part."""
+        text = PassageText(passage)
+        found = self(passage, text)
+        members = *text.locate(found.starts), found.starts, found.ends, found.types, found.confidences
+        for part, offset, line, start, end, type_number, confidence in zip(*(member.tolist() for member in members)):
+            label = self.finder.types[type_number]
+            yield part, Entity(offset, offset + end - start, line, passage.text[start:end], label, confidence)

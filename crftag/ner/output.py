@@ -1,27 +1,27 @@
-"""What `crftag ner` prints: JSON Lines, marked text, columns or a page."""
+"""What `crftag ner` prints: JSON Lines, CSV, marked text, columns or a page, each a passage at a time."""
 
 import json
 import re
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from itertools import compress
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from crftag.base.errors import InputError
 from crftag.base.terminal import UNSAFE_IN_JSON, safe_json
 from crftag.containers.printing import decimals, integers, joined, json_strings, line_ends, text_of
-from crftag.containers.strings import buffer, pack, take
+from crftag.containers.strings import buffer, pack, take, unpack
 from crftag.crf.model import Model
 from crftag.features.folding import LINE_ENDS, folded
 from crftag.kernels.arrays import Longs
 from crftag.kernels.text.interning import Strings
-from crftag.ner.finder import Finder, Found, check_search
-from crftag.ner.names import OUTPUTS
+from crftag.ner.finder import Found
 from crftag.ner.passages import Passage, PassageText
+from crftag.ner.style import EntityStyle
 from crftag.ner.tokenizer import END_OF_FILE
-from crftag.prediction.pipeline import Pipeline
 
 _CONTROLS = re.compile(rb"[\x00-\x08\x0b\x0e-\x1f\x7f]|\xc2[\x80-\x9f]")  # In UTF-8; not tab or the line ends.
 _TABS_AND_LINE_ENDS = re.compile("[\t\n\f\r\u2028\u2029]")
@@ -29,20 +29,9 @@ _REPLACEMENT = "\ufffd"
 _CUT = 0xFF  # A byte that is never part of UTF-8.
 _COLOURS = (36, 33, 32, 35, 34, 31, 96, 93, 92, 95)  # ANSI. The page has as many.
 _BOLD, _NOT_BOLD, _RESET = 1, 22, 0  # ANSI.
+_MEMBERS = ("start", "end", "line", "text", "label", "confidence")  # Of an entity, after those of its source.
 
 Escape = Callable[[bytes], bytes]
-
-
-@dataclass(frozen=True)
-class EntityStyle:
-    """How text is split, and what is printed."""
-
-    output: str = "jsonl"  # One of names.OUTPUTS.
-    split: str = "auto"  # One of names.SPLITS.
-    min_confidence: float = 0.0
-    headings: bool = False  # Show where each file starts.
-    colour: bool = False
-    types: str | None = None  # Those to print, with commas between them. None is all.
 
 
 class Printed(NamedTuple):
@@ -78,6 +67,26 @@ def _shown(name: str, escape: Escape = _for_terminal) -> str:
     return escape(_TABS_AND_LINE_ENDS.sub(_REPLACEMENT, _valid(name)).encode()).decode()
 
 
+def json_values(values: list[Any]) -> Strings:
+    """Each of some names or ids as JSON. There may be one for each record, so the usual kinds have short cuts."""
+    kinds = set(map(type, values))
+    if kinds == {int}:
+        return pack(list(map(str, values)))
+    if kinds == {str}:
+        with suppress(InputError):  # For a lone surrogate.
+            return json_strings(pack(values))
+    return pack([_valid(json.dumps(value, ensure_ascii=False)) for value in values])
+
+
+def json_object(members: Mapping[str, Strings | str]) -> list[Strings | str]:
+    """The pieces of a JSON object for each item."""
+    pieces: list[Strings | str] = []
+    for name, value in members.items():
+        opening = ", " if pieces else "{"
+        pieces += [f'{opening}"{name}": ', value]
+    return [*pieces, "}"]
+
+
 def _concatenated(groups: list[Strings]) -> Strings:
     lengths = np.concatenate([strings.ends - strings.starts for strings in groups])
     ends = np.cumsum(lengths, dtype=np.uint32)
@@ -99,55 +108,100 @@ def _marked(text: PassageText, marks: list[_Marks], escape: Escape) -> bytes:
     return escaped[: cuts[0]] + text_of(inserted, after_each_mark).tobytes()
 
 
+def _part_name(passage: Passage, part: int) -> str:
+    """What a heading calls a part's document."""
+    name = passage.parts[part].name
+    if passage.records is None:
+        return name
+    lines, ids, fields, _ = passage.records
+    names = [name, f"line {lines[part]}" if ids is None else f"id {ids[part]}"]
+    return ", ".join([*names, fields[part]] if fields else names)
+
+
 def _headings(passage: Passage, heading: Callable[[str], str]) -> _Marks:
     """A mark, made from its name, for each document that starts in this passage."""
-    opening = [part for part in passage.parts if part.offset == 0]
-    return _Marks(np.array([part.start for part in opening], np.int64), pack([heading(part.name) for part in opening]))
+    opening = [number for number, part in enumerate(passage.parts) if part.offset == 0]
+    starts = np.array([passage.parts[number].start for number in opening], np.int64)
+    return _Marks(starts, pack([heading(_part_name(passage, number)) for number in opening]))
+
+
+def _source(passage: Passage, name: str, parts: Longs, spell: Callable[[list[Any]], Strings]) -> Strings:
+    """The `file`, `id` or `field` of each of these parts, which ascend."""
+    if name == "file":
+        values = [part.name for part in passage.parts]
+    else:
+        assert passage.records is not None
+        values = (passage.records.ids if name == "id" else passage.records.fields) or []
+    is_new = np.diff(parts, prepend=-1) > 0
+    return take(spell([values[part] for part in parts[is_new].tolist()]), np.cumsum(is_new) - 1)
 
 
 class EntityPrinter:
     """Turns a passage into its output, which goes between `head` and `tail`. Threads may share it."""
 
     def __init__(self, model: Model, style: EntityStyle) -> None:
-        check_search(style.split, style.min_confidence)
         self._style = style
-        self._finder = Finder(Pipeline(model))
+        self.search = style.search(model)
+        self._finder = self.search.finder
         self._types = self._finder.types
-        self._chosen = self._finder.chosen(style.types)
         self._outside = _shown(self._finder.scheme.outside)
-        printers = dict(zip(OUTPUTS, (self._json_lines, self._text, self._columns, self._page), strict=True))
+        self._has_headings = style.headings or bool(style.text_fields) or style.least_sure is not None
+        printers = {
+            "jsonl": self._json_lines,
+            "csv": self._rows,
+            "text": self._text,
+            "conll": self._columns,
+            "html": self._page,
+        }
         self._print = printers[style.output]
         self.head = b""
         self.tail = b""
+        if style.output == "csv":
+            self.head = (",".join([*style.sources, *_MEMBERS]) + "\n").encode()
         if style.output == "html":
-            legend = " ".join(f"{opener}>{closer}" for opener, closer in compress(zip(*self._tags()), self._chosen))
+            tags = compress(zip(*self._tags()), self.search.chosen)
+            legend = " ".join(f"{opener}>{closer}" for opener, closer in tags)
             head, tail = (Path(__file__).parent / "page.html").read_text("utf-8").split("{text}")
             self.head = head.replace("{legend}", legend).encode()
             self.tail = tail.encode()
 
     def __call__(self, passage: Passage) -> Printed:
         text = PassageText(passage)
-        found = self._finder.search(passage, text, self._style.min_confidence, self._chosen)
-        return Printed(self._print(passage, text, found), passage.n_bytes)
+        return Printed(self._print(passage, text, self.search(passage, text)), passage.n_bytes)
+
+    def _members(
+        self,
+        passage: Passage,
+        text: PassageText,
+        found: Found,
+        mentions: Strings,
+        spell: Callable[[list[Any]], Strings],
+    ) -> dict[str, Strings]:
+        """Each member of each entity. `spell` escapes users' values, as `mentions` already are."""
+        parts, offsets, lines = text.locate(found.starts)
+        if passage.records is not None:
+            lines = np.array(passage.records.lines, np.int64)[parts]
+        sources = {name: _source(passage, name, parts, spell) for name in self._style.sources}
+        places = map(integers, (offsets, offsets + found.ends - found.starts, lines))
+        labels = take(spell(list(self._types)), found.types)
+        return sources | dict(zip(_MEMBERS, (*places, mentions, labels, decimals(found.confidences)), strict=True))
 
     def _json_lines(self, passage: Passage, text: PassageText, found: Found) -> bytes:
-        located = text.locate(found.starts)
-        names = pack([_valid(json.dumps(part.name, ensure_ascii=False)) for part in passage.parts])
-        types = pack(self._types)
         mentions = text.cut(found.starts, found.ends)
-        members = {
-            '{"file": ': take(names, located.parts),
-            ', "start": ': integers(located.offsets),
-            ', "end": ': integers(located.offsets + found.ends - found.starts),
-            ', "line": ': integers(located.lines),
-            ', "text": ': json_strings(mentions),
-            ', "label": ': take(json_strings(types), found.types),
-            ', "confidence": ': decimals(found.confidences),
-        }
-        lines = text_of(*(column for member in members.items() for column in member), "}\n").tobytes()
+        members = self._members(passage, text, found, json_strings(mentions), json_values)
+        lines = text_of(*json_object(members), "\n").tobytes()
         # Searching only what came from users is much quicker than searching all the output.
-        unsafe = any(UNSAFE_IN_JSON.search(strings.data.data) for strings in (names, types, joined(mentions)))
+        from_users = [joined(mentions), *(members[name] for name in (*self._style.sources, "label"))]
+        unsafe = any(UNSAFE_IN_JSON.search(strings.data[: strings.ends.max(initial=0)].data) for strings in from_users)
         return safe_json(lines) if unsafe else lines
+
+    def _rows(self, passage: Passage, text: PassageText, found: Found) -> bytes:
+        from crftag.ner.cells import cells
+
+        first, *others = self._members(
+            passage, text, found, cells(unpack(text.cut(found.starts, found.ends))), cells
+        ).values()
+        return text_of(first, *(piece for column in others for piece in (",", column)), "\n").tobytes()
 
     def _columns(self, passage: Passage, text: PassageText, found: Found) -> bytes:
         """The only control characters in a token are those of a line end that broke it, and folding mends that."""
@@ -158,7 +212,7 @@ class EntityPrinter:
         rows = joined(words, "\t", take(shown, labels), line_ends(sentences.sentence_starts))
         row_starts = np.append(0, rows.ends)
         output = rows.data[: row_starts[-1]]
-        if not self._style.headings:
+        if not self._has_headings:
             return output.tobytes()
         document_starts = [part.start for part in passage.parts if part.offset == 0]
         documents = np.split(output, row_starts[np.searchsorted(sentences.starts, document_starts)])
@@ -171,7 +225,7 @@ class EntityPrinter:
         openers = [self._ansi(_BOLD, _COLOURS[k % len(_COLOURS)]) + "[" for k in range(len(self._types))]
         closers = [f" {self._ansi(_NOT_BOLD)}{_shown(name)}]{self._ansi(_RESET)}" for name in self._types]
         marks = [_Marks(found.ends, take(pack(closers), found.types))]
-        if self._style.headings:
+        if self._has_headings:
             marks.append(_headings(passage, lambda name: f"==> {_shown(name)} <==\n"))
         marks.append(_Marks(found.starts, take(pack(openers), found.types)))
         return _marked(text, marks, _for_terminal)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from crftag.formats.folders import Report
 from crftag.formats.lead_in import lead_in_after
 from crftag.formats.rows import Rows, rows_of_words
 from crftag.formats.source import CHUNK, count_line_ends
-from crftag.kernels.arrays import Longs
+from crftag.kernels.arrays import Flags, Longs
 from crftag.kernels.text.scan import CR, LF
 from crftag.ner.documents import Document
 from crftag.ner.tokenizer import END_OF_FILE, Sentences, tokenize
@@ -30,6 +30,15 @@ class DocumentPart(NamedTuple):
     line: int
 
 
+class RecordParts(NamedTuple):
+    """The records that a passage's parts come from. Each list has an item for each part."""
+
+    lines: list[int]  # Where the record starts in its file.
+    ids: list[Any] | None
+    fields: list[str] | None  # Given only if records have several.
+    is_first_field: Flags
+
+
 class Passage(NamedTuple):
     """Whole sentences and the space around them. A line end and END_OF_FILE follow the end of each document."""
 
@@ -38,6 +47,7 @@ class Passage(NamedTuple):
     parts: list[DocumentPart]
     n_bytes: int  # Read from files since the last passage.
     lead_in: Rows | None = None
+    records: RecordParts | None = None
 
 
 class Located(NamedTuple):

@@ -7,6 +7,7 @@ import numpy as np
 from crftag.base.errors import quote
 from crftag.containers.alphabet import Alphabet
 from crftag.context.featurising import featurise
+from crftag.context.votes import Votes
 from crftag.crf.decoder import Paths
 from crftag.crf.masks import FREE, allowed_by, choices_in, dead_end, make_masks
 from crftag.crf.model import Model
@@ -74,14 +75,18 @@ class Pipeline:
         posterior: bool = False,
         pinned: bool = False,
         mallet_ranking: bool = False,
+        votes: Votes | None = None,
     ) -> Prediction:
         """The `n_best` paths of each sequence or, with `posterior`, the likeliest label of each token.
 
-        If `pinned`, only the paths that obey the rows' labels exist: `?` is free and `A|B` is a choice.
+        If `pinned`, only the paths that obey the rows' labels exist: `?` is free and `A|B` is a choice. `votes`
+        are added to the scores of some tokens' inner labels, for these questions and all later ones.
         """
         n_labels = len(self.labels)
         featured = featurise(self._featuriser, rows)
         lattices = self._decider.lattices(featured)
+        if votes is not None:
+            lattices.add_votes(votes, lattices.best())
         pins = self._read_pins(rows) if pinned else None
         masks = make_masks(*pins) if pins else None
         paths = lattices.best(n_best, masks, mallet_ranking)

@@ -25,17 +25,6 @@ JIM = "Jim bought 300 shares of Acme Corp. in 2006."
 ARTICLE = ROOT / "data" / "article.txt"
 
 
-@pytest.fixture
-def write(tmp_path):
-    def save(text, name="a.txt", encoding="utf-8"):
-        path = tmp_path / name
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(text if isinstance(text, bytes) else text.encode(encoding))
-        return path
-
-    return save
-
-
 @pytest.fixture(scope="module")
 def roles_model(tmp_path_factory):
     path = tmp_path_factory.mktemp("models") / "roles.crf"

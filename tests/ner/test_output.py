@@ -47,4 +47,4 @@ def test_a_dropped_entity_gets_the_models_own_outside_label(ner):
 def test_no_control_character_is_printed(ner, output):
     out = ner("O O O O B-\x1b[2J\x9b O", "--output", output, text="in New York City Paris now\x1b]0;\x07\x9b")
     assert not set("\x1b\x9b\x07") & set(out)
-    assert ("\\u001b[2J\\u009b" if output == "jsonl" else "\ufffd[2J\ufffd") in out
+    assert ("\\u001b[2J\\u009b" if output in ("jsonl", "spans", "label-studio") else "\ufffd[2J\ufffd") in out

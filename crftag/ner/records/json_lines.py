@@ -1,0 +1,113 @@
+"""Records as JSON Lines: one object a line."""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from itertools import chain
+from typing import Any, NamedTuple
+
+from crftag.base.errors import InputError, quote
+from crftag.ner.records.lines import BOM, Parsed, Typed, is_blank
+
+_DECODER = json.JSONDecoder(strict=False, parse_constant=lambda _: None)  # Takes a raw tab in a string, and NaN.
+_ESCAPES = re.compile(r"(?i)\\ud[89ab]..\\ud[c-f]..|\\u....|\\.")  # A pair of surrogates is one character.
+_PUNCTUATION = re.compile(r"[\ufeff\s]*[{:,]?\s*")
+_PADDING = f"{BOM} \t\r\n"
+
+
+class _Member(NamedTuple):
+    key: str
+    start: int  # Of its value.
+    end: int
+
+
+def _members(text: str, at: int) -> Iterator[_Member]:
+    """The members of the valid object that starts here."""
+
+    def after_punctuation(position: int) -> int:
+        found = _PUNCTUATION.match(text, position)
+        assert found is not None
+        return found.end()
+
+    while text[at := after_punctuation(at)] != "}":
+        key, at = _DECODER.raw_decode(text, at)
+        start = after_punctuation(at)
+        _, at = _DECODER.raw_decode(text, start)
+        yield _Member(key, start, at)
+
+
+def _nested(record: Any, name: str) -> Any:
+    """The value of a key or, if there is no such key, of a path with dots between its keys."""
+    if not isinstance(record, dict):
+        return None
+    if name in record or "." not in name:
+        return record.get(name)
+    outer, _, inner = name.partition(".")
+    return _nested(record.get(outer), inner)
+
+
+class JsonLines:
+    def __init__(self, name: str, wanted: Sequence[str]) -> None:
+        self._name = name
+        self._wanted = wanted
+        self._outer = {field[:at] for field in wanted for at, character in enumerate(field) if character == "."}
+
+    def parse(self, lines: list[str], first_line: int, are_last: bool) -> Parsed:
+        firsts = []
+        records = []
+        decode = _DECODER.raw_decode  # Twice as fast as `json.loads` on a short line.
+        for number, line in enumerate(lines):
+            text = line.strip(_PADDING)
+            try:
+                record, end = decode(text)
+            except (ValueError, RecursionError) as error:
+                if is_blank(line):
+                    continue
+                raise self._bad_line(
+                    text, getattr(error, "msg", "too large or too deep"), first_line + number
+                ) from None
+            if end < len(text):
+                raise self._bad_line(text, "more follows its end", first_line + number)
+            if not isinstance(record, dict):
+                raise self._bad_line(text, "it is another kind of value", first_line + number)
+            firsts.append(number)
+            records.append(record)
+        self._check_keys(lines, first_line)
+        values = [
+            [_nested(record, field) for record in records]
+            if "." in field
+            else [record.get(field) for record in records]
+            for field in self._wanted
+        ]
+        return Parsed(firsts, values, len(lines), list(self._other_fields(records)))
+
+    def _bad_line(self, text: str, cause: str, line: int) -> InputError:
+        if text.startswith("["):
+            return InputError("holds a JSON list; write one object a line, as \"jq -c '.[]'\" does", self._name, line)
+        return InputError(f"is not one JSON object ({cause}); write one whole object a line", self._name, line)
+
+    def _other_fields(self, records: list[dict[str, Any]], prefix: str = "") -> Iterator[str]:
+        for key in dict.fromkeys(chain.from_iterable(records)):
+            if prefix + key in self._outer:
+                inner = [record[key] for record in records if isinstance(record.get(key), dict)]
+                yield from self._other_fields(inner, f"{prefix}{key}.")
+            elif prefix + key not in self._wanted:
+                yield prefix + key
+
+    def locate(self, record: str, field: int) -> Typed:
+        name = self._wanted[field]
+        at = 0
+        while True:
+            members = {member.key: member for member in _members(record, at)}
+            if name in members:
+                return Typed(members[name].start + 1, members[name].end - 1, _ESCAPES)
+            outer, _, name = name.partition(".")
+            at = members[outer].start
+
+    def _check_keys(self, lines: list[str], first_line: int) -> None:
+        """Refuse a record that has a wanted key twice, of which only the last value would be read."""
+        for field in self._wanted:
+            key = json.dumps(field, ensure_ascii=False)
+            for number, line in enumerate(lines, first_line):
+                if line.count(key) > 1 and sum(member.key == field for member in _members(line, 0)) > 1:
+                    raise InputError(f"has the key {quote(field)} twice; rename one", self._name, number)

@@ -1,0 +1,1 @@
+"""Write text or records again with their entities replaced."""

@@ -1,0 +1,1 @@
+"""Users' rules: phrases and patterns that fix entities when text is tagged."""
