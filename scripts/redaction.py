@@ -1,7 +1,7 @@
 """Measure what `redact --types PER` leaves exposed, and how much it hides, on documents that a model has not seen.
 
 python scripts/redaction.py CORPORA                                       # The figures of docs/redaction.md.
-python scripts/redaction.py CORPORA --model M --corpus NAME --threshold 0.05 --threshold 0.1 --threshold 0.2
+python scripts/redaction.py CORPORA --model M --corpus NAME --threshold 0.05 --threshold 0.1   # To choose one.
 
 CORPORA and the names of its corpora are those of scripts/english.
 """

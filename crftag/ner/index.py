@@ -1,6 +1,5 @@
 """An index of names: each distinct name and type, with its counts of mentions and documents."""
 
-import unicodedata
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -9,10 +8,10 @@ import numpy as np
 
 from crftag.containers.strings import unpack
 from crftag.crf.model import Model
-from crftag.features.folding import fold
 from crftag.ner.cells import cell
 from crftag.ner.output import Printed
 from crftag.ner.passages import Passage, PassageText
+from crftag.ner.phrases import plain_name
 from crftag.ner.style import EntityStyle
 
 
@@ -57,7 +56,7 @@ def print_index(passages: Iterable[Mentions]) -> Iterator[Printed]:
     n_documents = 0
     for mentions in passages:
         for name, type_name, document in zip(mentions.names, mentions.types, mentions.documents):
-            key = _plain(name), type_name
+            key = plain_name(name), type_name
             entry = entries.get(key) or entries.setdefault(key, _Entry())
             entry.mentions += 1
             if entry.last_document != n_documents + document:
@@ -68,7 +67,3 @@ def print_index(passages: Iterable[Mentions]) -> Iterator[Printed]:
     ranked = sorted(entries.items(), key=lambda item: (-item[1].mentions, item[0]))
     rows = [f"{cell(name)},{cell(kind)},{entry.mentions},{entry.documents}\n" for (name, kind), entry in ranked]
     yield Printed("".join(["text,label,mentions,documents\n", *rows]).encode(), 0)
-
-
-def _plain(name: str) -> str:
-    return unicodedata.normalize("NFC", " ".join(fold(name).split()))

@@ -7,5 +7,5 @@ OUTPUTS = ("jsonl", "csv", "index", *TEXT_OUTPUTS)
 SPLITS = ("auto", "lines", "tokens", "characters")
 PATTERN_TYPES = ("DATE", "TIME", "MONEY", "PERCENT", "EMAIL", "URL", "PHONE")
 """The types that english.grammar finds."""
-THRESHOLD = 0.1
+THRESHOLD = 0.07
 """`redact` hides a token that is this likely to be in an entity. docs/redaction.md says how it was chosen."""

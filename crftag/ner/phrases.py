@@ -1,10 +1,11 @@
-"""Find many phrases at once among numbered words, for rules and for redaction."""
+"""Compare names, and find many phrases at once among numbered words, for rules and for redaction."""
 
+import unicodedata
 from typing import NamedTuple
 
 import numpy as np
 
-from crftag.features.folding import folded
+from crftag.features.folding import fold, folded
 from crftag.features.vocabulary import Vocabulary
 from crftag.kernels.arrays import Ints, Longs
 from crftag.kernels.text.interning import Strings
@@ -18,6 +19,11 @@ class _Level(NamedTuple):
 
     keys: Longs  # Ascending.
     entries: Ints  # The highest among the phrases that end here, or -1.
+
+
+def plain_name(name: str) -> str:
+    """A name without what only typesetting put into it, and with one space between its words."""
+    return unicodedata.normalize("NFC", " ".join(fold(name).split()))
 
 
 def plain_words(tokens: Strings) -> Vocabulary:

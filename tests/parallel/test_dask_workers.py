@@ -60,6 +60,13 @@ def test_a_workers_error_keeps_its_line(client, big, crftag, tmp_path):
     assert crftag("tag", "-m", big[1], "--scheduler", client.scheduler.address, tmp_path / "bad").refused(line)
 
 
+@pytest.mark.parametrize("output", ["csv", "index", "label-studio"])
+def test_records_and_rules_are_byte_identical(client, crftag, output):
+    ner = ("ner", "--rules", ROOT / "data" / "rules.tsv", "--output", output)
+    for source in ([ROOT / "data" / "article.txt"], ["--text-field", "note", ROOT / "data" / "notes.csv"]):
+        assert crftag(*ner, *source, "--scheduler", client.scheduler.address).ok() == crftag(*ner, *source).ok()
+
+
 def test_entities_are_byte_identical(client, crftag, tmp_path):
     text = (ROOT / "data" / "article.txt").read_text(encoding="utf-8")
     for number, copies in enumerate([1, 0, 3, 4_300_000 // len(text), 2]):

@@ -80,7 +80,8 @@ class _Reader:
         first = next((line for line in lines if not is_blank(line)), "")
         if not first and not are_last:
             return None
-        return (JsonLines if _JSON_START.match(first) else Table)(self._name, self._fields.wanted)
+        is_json = _JSON_START.match(first) or self._name.lower().removesuffix(".gz").endswith((".jsonl", ".ndjson"))
+        return (JsonLines if is_json else Table)(self._name, self._fields.wanted)
 
     def _batch(self, parsed: Parsed, first_line: int, n_bytes: int) -> Batch:
         lines = [first_line + first for first in parsed.firsts]

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from crftag.base.errors import OptionError
 from crftag.ner.names import PATTERN_TYPES
+from crftag.ner.phrases import plain_name
 
 _SYNTAX = '",;|\\'  # These would change what a cell or a JSON string means.
 _NOT_IN_TAGS = re.compile(rf"[{re.escape(_SYNTAX)}\s\x00-\x1f]")
@@ -45,7 +46,7 @@ class StandIns:
         """The tag of each of one document's names, such as `[PER]` or `[PER-1]`."""
         if not self._numbered:
             return [f"[{_NOT_IN_TAGS.sub('_', name.type)}]" for name in names]
-        plain = [Name(" ".join(name.text.casefold().split()), name.type) for name in names]
+        plain = [Name(plain_name(name.text).casefold(), name.type) for name in names]
         full = _full_names(list(dict.fromkeys(plain)))
         return [self._numbered_tag(full[name]) for name in plain]
 

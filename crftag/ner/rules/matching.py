@@ -24,6 +24,10 @@ _SEPARATOR = "\n" + END_OF_FILE
 
 def types_with(known: tuple[str, ...], rules: Rules) -> tuple[str, ...]:
     """The known types, and then those that the rules bring."""
+    if rules.types.keys().isdisjoint(known):
+        for rule in rules.rules:
+            if rule.phrase in known and rule.type != NO_ENTITY:
+                raise InputError(f"starts with the type {rule.phrase}; put the phrase first", rules.name, rule.line)
     by_spelling = {name.casefold(): name for name in (*known, NO_ENTITY)}
     for name, line in rules.types.items():
         if name not in known and (other := by_spelling.setdefault(name.casefold(), name)) != name:

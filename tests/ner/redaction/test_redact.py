@@ -37,7 +37,7 @@ def after_dear(tmp_path_factory):
 
 @pytest.fixture
 def redact(crftag, after_dear):
-    return lambda *arguments: crftag("redact", "-m", after_dear, "--types", "PER", *arguments)
+    return lambda *arguments: crftag("redact", "-m", after_dear, "--types", "PER", "--threshold", 0.5, *arguments)
 
 
 def test_the_three_stand_ins(english):
@@ -45,7 +45,8 @@ def test_the_three_stand_ins(english):
     assert english.redact(text) == "[PER] met [PER]. [PER] left."
     assert english.redact(text, mask="*") == "********* met ********. **** left."
     assert english.redact(text, numbered=True) == "[PER-1] met [PER-2]. [PER-1] left."
-    assert english.redact("") == ""
+    assert [english.redact(text) for text in ("", " \n")] == ["", " \n"]
+    assert english.redact("Anna Berg left in 2006.", types="DATE") == "Anna Berg left in [DATE]."
 
 
 def test_it_hides_all_that_ner_finds_and_more_as_the_threshold_falls(english):

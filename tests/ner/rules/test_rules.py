@@ -82,6 +82,7 @@ def test_every_output_and_types(crftag, write):
     [
         ("Oslo LOC", "line 1: is not a rule"),
         ("a\tX\n\tX", "line 2: is not a rule"),
+        ("LOC\tOslo", "put the phrase first"),
         ("# none", "has no rules"),
         ("Oslo\tloc", "LOC in another case"),
         ("Oslo\tB-LOC", "a token's label"),
