@@ -12,6 +12,7 @@ from crftag.containers.alphabet import Alphabet
 from crftag.containers.words import have_same_rules, join_words, words_of_runs
 from crftag.kernels.arrays import Flags, Floats, Ints, Longs, offsets_of, ranges
 from crftag.kernels.crf.scores import Tokens, list_all
+from crftag.kernels.crf.words import NO_WORDS
 from crftag.kernels.text.scan import drop_repeats
 
 NO_VALUES: Floats = np.zeros(0, np.float32)
@@ -81,6 +82,14 @@ def sequence_range(tokens: Tokens, first: int, stop: int) -> Tokens:
         sequence_starts - sequence_starts[0],
         words_of_runs(tokens.words, sequence_starts[:-1], np.diff(sequence_starts)),
     )
+
+
+def sequences_from(tokens: Tokens, first: int) -> Tokens:
+    """The sequences from `first` on. It is quicker than `sequence_range`, since it keeps the words of the others."""
+    if not first:
+        return tokens
+    own = sequence_range(tokens._replace(words=NO_WORDS), first, len(tokens.sequence_starts) - 1)
+    return own._replace(words=tokens.words._replace(places=tokens.words.places[tokens.sequence_starts[first] :]))
 
 
 def even_ranges(sequence_starts: Longs, count: int) -> list[tuple[int, int]]:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crftag.containers.corpus import NO_VALUES, sequence_range, side_by_side
+from crftag.containers.corpus import NO_VALUES, sequences_from, side_by_side
 from crftag.context.features import mention_features
 from crftag.context.mentions import Mentions, has_context
 from crftag.features.featuriser import Featuriser
@@ -16,27 +16,33 @@ from crftag.kernels.crf.scores import Tokens
 from crftag.kernels.text.interning import Strings
 from crftag.kernels.text.mentions import Links
 
-# Of every few training sequences, only some keep their context. A model that always had it would lean on it, and do
-# worse on sentences by themselves.
-_DROPOUT_PERIOD = 2
-_KEPT_IN_PERIOD = 1
+# Only one training sequence in every few keeps its context, and only early in the corpus. That is enough to learn these
+# few features from. A model that had them more often would lean on them, and do worse on sentences by themselves.
+_DROPOUT_PERIOD = 4
+_EARLY_SEQUENCES = 2000
 
 
 class Featured(NamedTuple):
     """All that a model needs to label some rows."""
 
-    tokens: Tokens
-    links: Links | None = None  # Into `tokens`. Tokens are counted from the first of `voters`.
-    voters: Tokens | None = None  # The sequences just before, if any link starts there.
+    with_voters: Tokens  # First the voters, which are the sequences from where a link starts, and then the rows.
+    links: Links | None = None  # Into the rows. Tokens are counted in `with_voters`.
+    n_voters: int = 0
+
+    @property
+    def tokens(self) -> Tokens:
+        """Those of the rows alone."""
+        return sequences_from(self.with_voters, self.n_voters)
 
 
 def learning_features(rows: Rows, window: int, n_before: int, number: Callable[[Strings], Ints]) -> Tokens:
     """Only the features that training rows get from their context. The corpus has `n_before` earlier sequences."""
-    if not has_context(rows):
+    if n_before >= _EARLY_SEQUENCES or not has_context(rows):
         return Tokens(np.zeros(0, np.int32), NO_VALUES, np.zeros(len(rows) + 1, np.int64), rows.sequence_starts)
     whole = with_lead_in(rows)
     n_leading = len(whole.sequence_starts) - len(rows.sequence_starts)
-    in_context = (n_before + rows.sequences) % _DROPOUT_PERIOD < _KEPT_IN_PERIOD
+    in_corpus = n_before + rows.sequences
+    in_context = (in_corpus % _DROPOUT_PERIOD == 0) & (in_corpus < _EARLY_SEQUENCES)
     return mention_features(Mentions(whole, window), n_leading, number, in_context)
 
 
@@ -57,8 +63,4 @@ def featurise(featuriser: Featuriser, rows: Rows) -> Featured:
     )
     origin = np.int32(whole.sequence_starts[first_voter])
     links = Links(later - origin, earlier - origin) if len(later) else None
-    n_sequences = len(tokens.sequence_starts) - 1
-    n_voters = n_leading - first_voter
-    if not n_voters:
-        return Featured(tokens, links)
-    return Featured(sequence_range(tokens, n_voters, n_sequences), links, sequence_range(tokens, 0, n_voters))
+    return Featured(tokens, links, n_leading - first_voter)

@@ -94,6 +94,18 @@ class Lattices:
         self._n_tokens = len(tokens.token_starts) - 1
         self._longest = int((self._starts[1:] - self._starts[:-1]).max(initial=0))
 
+    def drop_first(self, n_sequences: int) -> None:
+        """Forget some leading sequences. The others are numbered afresh, and so are their tokens."""
+        n_tokens = int(self._starts[n_sequences])
+        design = self._design
+        self._design = design._replace(
+            row_starts=design.row_starts[n_tokens:], entry_starts=design.entry_starts[n_tokens:]
+        )
+        self._words = self._words._replace(rows=self._words.rows[n_tokens:])
+        self._starts = self._starts[n_sequences:] - n_tokens
+        self._n_sequences -= n_sequences
+        self._n_tokens -= n_tokens
+
     def _batch(self, masks: Masks | None, sums: bool = True) -> decode.Batch:
         decoder = self._decoder
         work = make_scratch(decoder.chain, self._longest, sums)

@@ -1,19 +1,21 @@
 """Work out the attributes of a block's tokens, each distinct word's once."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from crftag.containers.alphabet import Alphabet
 from crftag.containers.strings import pack, take
 from crftag.containers.words import renumbered
-from crftag.features.lexicons import Lexicon
 from crftag.features.templates import Attribute
 from crftag.features.vocabulary import Vocabulary
 from crftag.features.wapiti_regex import compile_pattern
 from crftag.kernels.arrays import Ints, Longs
 from crftag.kernels.text.interning import Strings
+
+if TYPE_CHECKING:
+    from crftag.features.lexicons import Lexicon
 
 _TRUTHS = pack(["false", "true"])
 
@@ -21,7 +23,7 @@ _TRUTHS = pack(["false", "true"])
 class Layer(NamedTuple):
     """One of a lexicon's layers of classes."""
 
-    lexicon: Lexicon
+    lexicon: "Lexicon"
     number: int
 
 

@@ -156,7 +156,7 @@ class DialectExpander:
 
     def __init__(self, rules: Sequence[Rule], dialect: str) -> None:
         self._rules = feature_rules(rules)
-        self.n_own_rules = len(self._rules)
+        self.n_rules = len(self._rules)
         self._padding = DIALECTS[dialect].padding
 
     def __call__(

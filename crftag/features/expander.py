@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +13,6 @@ from crftag.containers.alphabet import Alphabet
 from crftag.containers.corpus import NO_VALUES, without_repeats
 from crftag.containers.strings import pack, take
 from crftag.features.attributes import Layer, values_of
-from crftag.features.lexicons import Lexicon
 from crftag.features.templates import Attribute, Macro, Rule
 from crftag.features.vocabulary import Vocabulary
 from crftag.kernels.arrays import Ints, Longs, UInts, offsets_of
@@ -22,6 +21,9 @@ from crftag.kernels.crf.words import NO_WORDS, Words
 from crftag.kernels.text import expand
 from crftag.kernels.text.expand import OUTSIDE, RuleTable
 from crftag.kernels.text.interning import PADDING, Strings
+
+if TYPE_CHECKING:
+    from crftag.features.lexicons import Lexicon
 
 _REACH = OUTSIDE // 2
 """Places up to this far outside a sequence have values of their own: first those before it, then those after."""
@@ -45,7 +47,7 @@ class _Grid(NamedTuple):
     item_values: dict[Attribute, UInts]  # [item]: the number of each one's value. The places outside come first.
 
 
-def _named_layers(lexicons: Mapping[str, Lexicon]) -> dict[str, Layer]:
+def _named_layers(lexicons: Mapping[str, "Lexicon"]) -> dict[str, Layer]:
     return {
         name if lexicon.n_layers == 1 else f"{name}.{number + 1}": Layer(lexicon, number)
         for name, lexicon in lexicons.items()
@@ -194,7 +196,7 @@ class Expander:
     def __init__(
         self,
         rules: Sequence[Rule],
-        lexicons: Mapping[str, Lexicon],
+        lexicons: Mapping[str, "Lexicon"],
         token_column: int | None = None,
         reach: int | None = None,
     ) -> None:
@@ -202,7 +204,7 @@ class Expander:
         rules = list(_for_each_layer(rules, list(layers)))
         macros = [macro for rule in rules for macro in rule.macros]
         self._layers = list(layers.values())
-        self._n_rules = len(rules)
+        self.n_rules = len(rules)
         self._macro_starts = offsets_of(_longs([len(rule.macros) for rule in rules]))
         self._fixed_texts = pack(_OUTSIDE_NAMES + [literal for rule in rules for literal in rule.literals])
         self._same_results_as = _same_results_as(rules)
@@ -214,7 +216,6 @@ class Expander:
         self._kind_attributes = {kind[0]: rules[kind[0]].macros[0].attribute for kind in kinds}  # By its first rule.
         own = sorted(set(range(len(rules))).difference(*kinds))  # The rules that are applied to each token.
         self._own_rules = _longs(own)
-        self.n_own_rules = len(own)
         self._own_attributes = {macro.attribute for r in own for macro in rules[r].macros}
         self._may_repeat_from = _may_repeat_from([rules[r] for r in own])
         self._may_repeat = bool((self._may_repeat_from < np.arange(len(own))).any())
@@ -274,8 +275,8 @@ class Expander:
             macro_starts=self._macro_starts,
             rule_offsets=offsets[n_macros:],
             same_results_as=self._same_results_as,
-            result_starts=np.empty(self._n_rules, np.int64),
-            result_ends=np.empty(self._n_rules, np.int64),
+            result_starts=np.empty(self.n_rules, np.int64),
+            result_ends=np.empty(self.n_rules, np.int64),
         )
         return _Grid(table, item_values)
 
@@ -292,7 +293,7 @@ class Expander:
 
     def _require_room(self, sequence_starts: Longs) -> None:
         n_tokens = int(sequence_starts[-1])
-        n_ids = n_tokens * self._n_rules
+        n_ids = n_tokens * self.n_rules
         grid_size = (n_tokens + 2 * self._margin * len(sequence_starts)) * self._n_tracks
         if max(n_ids, grid_size) >= _MOST_ITEMS:
             raise LimitError(f"one sequence has more than 2 billion features; {_REMEDY}")
@@ -309,7 +310,7 @@ class Expander:
         ids = np.empty((n_tokens, len(self._own_rules)), np.int32)
         grid = None
         numbers = np.zeros(0, np.int32)  # [result]: its feature.
-        if n_tokens and self._n_rules:
+        if n_tokens and self.n_rules:
             grid = self._grid(vocabulary, sequence_starts, every_track=grow)
             names = _result_names(grid.table)
             numbers = _add_by_first_use(grid.table, names, features) if grow else features.find(names)

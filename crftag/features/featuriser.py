@@ -16,7 +16,6 @@ from crftag.formats.layout import Layout
 from crftag.formats.rows import Rows, first_of
 from crftag.kernels.arrays import Ints
 from crftag.kernels.crf.scores import Tokens
-from crftag.kernels.crf.sentence import FIRST_COMBINING_BYTE
 from crftag.kernels.text.interning import Strings
 
 if TYPE_CHECKING:
@@ -55,9 +54,9 @@ class Featuriser:
         return side_by_side(self._of_fields(rows, recipe), made) if recipe.fields_are_features else made
 
     def count_features(self, rows: Rows) -> int:
-        """About how many features of their own the tokens would have if all were known."""
+        """About how many features the tokens would have if all were known."""
         recipe, expander = self._prepared(rows)
-        n_rules = expander.n_own_rules if expander else 0
+        n_rules = expander.n_rules if expander else 0
         n_fields = len(rows) if recipe.first_field_only else len(rows.fields.starts)
         return len(rows) * n_rules + (n_fields if recipe.fields_are_features else 0)
 
@@ -81,6 +80,8 @@ class Featuriser:
 
     def _numbers(self, fields: Strings) -> Ints:
         """The feature that each field is as typed or, failing that, with its accents composed."""
+        from crftag.kernels.crf.sentence import FIRST_COMBINING_BYTE  # Here, since a template has no use for it.
+
         number = self.features.add if self._grow else self.features.find
         text = fields.data[: fields.ends.max(initial=0)]
         if not self.recipe.normalise or text.max(initial=0) < FIRST_COMBINING_BYTE:

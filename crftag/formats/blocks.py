@@ -22,6 +22,7 @@ BLOCK = 1 << 21
 
 _FIRST_BLOCK = 1 << 17  # Small, since the length of the lines is not known yet.
 _BLOCK_LINES = 12_000  # Memory goes by tokens, so a block of short lines has fewer bytes.
+_LONG_BLOCK = 4  # Times as many lines. Beyond this, their words' scores outgrow the cache.
 _SPARE = 2 * PADDING  # Zeros after a block, which kernels read as whole vectors.
 _FIRST_NON_ASCII = 0x80
 _BYTES_PER_BYTE = 8  # The memory that cutting and tagging take for each byte of a block.
@@ -97,7 +98,11 @@ def _last_line_end(data: Bytes, floor: int, size: int) -> int:
 
 
 def _cut(
-    read_into: Callable[[memoryview], int], last_end: Callable[[Bytes, int, int], int], name: str, block_size: int
+    read_into: Callable[[memoryview], int],
+    last_end: Callable[[Bytes, int, int], int],
+    name: str,
+    block_size: int,
+    block_lines: int,
 ) -> Iterator[Block]:
     data = np.empty(min(block_size, _FIRST_BLOCK) + _SPARE, np.uint8)
     size = 0
@@ -125,15 +130,20 @@ def _cut(
         yield Block(name, line, data, end)
         line += n_lines
         size = len(rest)
-        data = np.empty(size + min(block_size, _BLOCK_LINES * end // n_lines) + _SPARE, np.uint8)
+        data = np.empty(size + min(block_size, block_lines * end // n_lines) + _SPARE, np.uint8)
         data[:size] = rest
 
 
 def read_blocks(
-    path: StrPath, encoding: str = "utf-8", block_size: int = BLOCK, at_any_line: bool = False
+    path: StrPath, encoding: str = "utf-8", block_size: int = BLOCK, at_any_line: bool = False, long: bool = False
 ) -> Iterator[Block]:
-    """A file, cut after blank lines or `at_any_line`. What a pipe holds is yielded as soon as it can be cut."""
+    """A file, cut after blank lines or `at_any_line`. What a pipe holds is yielded as soon as it can be cut.
+
+    `long` blocks hold more lines, but no more than `block_size` bytes.
+    """
+    last_end = _last_line_end if at_any_line else last_break
+    block_lines = _LONG_BLOCK * _BLOCK_LINES if long else _BLOCK_LINES
     with opened(path) as source:
         read_into = source.read_into if is_utf8(encoding) else _Recoder(source, encoding).read_into
-        for block in _cut(read_into, _last_line_end if at_any_line else last_break, source.name, block_size):
+        for block in _cut(read_into, last_end, source.name, block_size, block_lines):
             yield block._replace(urgent=source.is_pipe)

@@ -47,6 +47,13 @@ class AdjustedLattices(Lattices):
         in_doubt = np.flatnonzero(np.bincount(sequences[gains < votes.scores.max(axis=1)]))
         redecode(self._batch(None, sums=False), in_doubt, shortlist(1), *self._best)
 
+    def drop_first(self, n_sequences: int) -> None:
+        n_tokens = int(self._starts[n_sequences])
+        self._added = self.added_to(n_tokens, self._n_tokens)
+        if self._best is not None:
+            self._best = Paths(self._best.labels[:, n_tokens:], self._best.scores[n_sequences:])
+        super().drop_first(n_sequences)
+
     def added_to(self, first: int, stop: int) -> Masks | None:
         """What is added to the scores of only these tokens."""
         return None if self._added is None else self._added._replace(choices=self._added.choices[first:stop])
@@ -78,16 +85,13 @@ class Decider:
         return Scheme(model.labels, model.recipe.default_label)
 
     def lattices(self, featured: Featured) -> AdjustedLattices:
-        lattices = self._without_votes(featured.tokens)
+        lattices = self._without_votes(featured.with_voters)
         weight = self.decoder.model.recipe.vote_weight
-        if featured.links is None or not weight:
-            return lattices
-        first_pass = lattices.best()
-        leading = np.zeros(0, np.int32)
-        if featured.voters is not None:
-            leading = self._without_votes(featured.voters).best().labels[0]
-        tokens, scores = count_votes(featured.links, np.append(leading, first_pass.labels), self._scheme, weight)
-        lattices.add_votes(Votes(tokens - np.int32(len(leading)), scores), first_pass)
+        if featured.links is not None and weight:
+            first_pass = lattices.best()
+            lattices.add_votes(count_votes(featured.links, first_pass.labels[0], self._scheme, weight), first_pass)
+        if featured.n_voters:
+            lattices.drop_first(featured.n_voters)
         return lattices
 
     def _without_votes(self, tokens: Tokens) -> AdjustedLattices:

@@ -8,6 +8,7 @@ from itertools import pairwise
 import numpy as np
 
 from crftag.base.errors import CrftagWarning, InputError
+from crftag.containers.corpus import flattened
 from crftag.containers.spans import is_span_label
 from crftag.containers.strings import take, unpack
 from crftag.features.recipe import Recipe
@@ -193,11 +194,13 @@ def label_first(name: str) -> InputError:
 def doubt_about_input(rows: Rows, lines: list[str], recipe: Recipe, known: Known) -> InputError | None:
     """Why the labels that a model gives to a file may mean nothing."""
     n_made = known.featuriser.count_features(rows)
-    n_known = int(np.count_nonzero(known.featuriser(rows).ids >= 0))
+    n_known = int(np.count_nonzero(flattened(known.featuriser(rows)).ids >= 0))
     as_in_training = 2 * n_known > n_made and rows.widths.max(initial=0) <= recipe.seen.most_columns
     familiar = recipe.seen.prose or recipe.count_repeats or (recipe.fields_are_features and as_in_training)
     if not familiar and is_prose(lines):
         return InputError("looks like prose, but each line is read as one token; use 'crftag ner' for text", rows.name)
+    if recipe.vector_rules and not recipe.rules and recipe.seen.most_columns <= _MOST_PLAIN_COLUMNS:
+        return None  # The words may all be new, which is what vectors are for.
     if n_made > _PATTERN and n_known < _LEAST_KNOWN * n_made and not rows.layout.mallet_splitting:
         cause = f"the model knows {n_known:,} of the first {n_made:,} features"
         return InputError(f"{cause}; check that they are made as in training", rows.name)

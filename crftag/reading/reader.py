@@ -78,7 +78,9 @@ class Reader:
             missing_label=self._recipe.default_label,
         )
         regroup = expected.rules.regroup
-        blocks = read_blocks(path, self._encoding, block_size, at_any_line=regroup is not None)
+        # Each block pays for its distinct words' vectors and for its lead-in, so fewer blocks are quicker.
+        long = bool(self._recipe.vector_rules or self._recipe.context_window)
+        blocks = read_blocks(path, self._encoding, block_size, at_any_line=regroup is not None, long=long)
         while opening := self._opening(blocks):
             whole = opening[0].holding(b"".join(block.to_bytes() for block in opening))._replace(layout=expected)
             layout, has_tokens = self._settle(_head_of(whole), labels)

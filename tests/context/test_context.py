@@ -234,3 +234,22 @@ def test_a_model_file_cannot_ask_for_an_endless_window(tagger, tmp_path):
     api.Tagger(narrowed(tagger, 1 << 40)).save(tmp_path / "model")
     with pytest.raises(api.CrftagError, match="invalid"):
         api.load(tmp_path / "model")
+
+
+@pytest.mark.parametrize("method", ["tag_batch", "tag_document", "marginals_batch", "marginals_document"])
+def test_empty_sequences_change_nothing(tagger, method):
+    answer = getattr(tagger, method)
+    first, again = SEEN_FIRST[0], SEEN_AGAIN[0]
+    found = [list(sequence) for sequence in answer([[], first, [], [], again, []])]
+    assert [len(sequence) for sequence in found] == [0, 4, 0, 0, 3, 0]
+    assert np.array_equal(found[4], answer([first, again])[1])
+    assert [len(sequence) for sequence in answer([[], []])] == [0, 0]
+    assert answer([]) == []
+
+
+def test_empty_sequences_teach_nothing():
+    sequences, labels, numbers = as_lists(stories(0, 5))
+    options = {"features": "ner", "format": "conll", "threads": 1, "iterations": 5}
+    plain = api.train(sequences, labels, documents=numbers, **options)
+    padded = api.train([*sequences, []], [*labels, []], documents=[*numbers, numbers[-1]], **options)
+    assert np.array_equal(plain.model.weights, padded.model.weights)

@@ -91,3 +91,16 @@ def test_a_warning_does_not_share_a_line_with_the_progress_bar(crftag, data, mon
     monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
     status, _, err = crftag("train", "-m", "m", data)
     assert (status, "reading" in err, "\rcrftag: warning" in err) == (0, True, True)
+
+
+def test_unknown_features_are_counted_for_rules_that_read_one_word(crftag, write):
+    template = write("Uword:%x[0,0]\n", "template")
+    crftag("train", "-m", "m", "--format", "conll", "--template", template, write("Ana B-PER\nran O\n", "data")).ok()
+    assert "knows 0 of the first 9 features" in crftag("tag", "-m", "m", write("\n".join(WORDS[:9]), "new"))[2]
+    assert crftag("tag", "-m", "m", write("Ana\nran\n" * 5, "old"))[2] == ""
+
+
+def test_new_words_are_no_surprise_to_plain_columns_with_vectors(crftag, write):
+    crftag("train", "-m", "m", "--format", "conll", "--vectors", "bundled", write("Ana B-PER\nran O\n", "data")).ok()
+    status, out, err = crftag("tag", "-m", "m", write("\n".join(WORDS[:9]), "new"))
+    assert (status, len(out.split()), err) == (0, 9, "")
