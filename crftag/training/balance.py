@@ -23,7 +23,7 @@ from crftag.training.heldout import held_out_score
 from crftag.training.options import Options
 
 _BOOSTS = (0.0, 0.5, 1.0, 1.5, 2.0)  # Finer steps would only follow the noise of a small sample.
-_LEAST_GAIN = 0.005  # In F1. A smaller one may be chance.
+_NEARLY_BEST = 0.01  # In F1. The least boost this near the best is taken: a fold's model has less data, and wants more.
 _FOLDS = 3
 _FEWEST_ENTITIES = 30  # Fewer cannot show which boost is best.
 _MOST_TOKENS = 200_000  # By default. The folds triple the time of training, and a large corpus has little to gain.
@@ -107,8 +107,8 @@ def balanced(
         scores = _cross_validated(corpus, model.recipe, options, types, old, workers)
     else:
         scores = [judge(_boosted(model, types, boost)) for boost in _BOOSTS]
-    best = int(np.argmax(scores))
-    if scores[best] < scores[0] + _LEAST_GAIN:
+    best = next(number for number, score in enumerate(scores) if score >= max(scores) - _NEARLY_BEST)
+    if not _BOOSTS[best]:
         return model
     origin = {**model.origin, "boost": _BOOSTS[best]}
     if judge is not None:

@@ -29,7 +29,8 @@ class Options:
     gaussian_variance: float = _option(
         10.0,
         float,
-        "Variance of the prior on each weight; smaller is stronger, inf is none. --features ner makes it 3.",
+        "Variance of the prior on each weight; smaller is stronger, inf is none. --features ner makes it 3, "
+        "and --format spans 100.",
         low=1e-9,
         high=math.inf,
     )

@@ -29,6 +29,8 @@ from crftag.training.progress import Listener, Progress
 from crftag.training.relabel import in_scheme_of
 from crftag.training.vectors import VectorChoice
 
+_SPANS_VARIANCE = 100.0  # People annotate little text, with few entities, and a weak prior scores better on that.
+
 
 class Training:
     """Checked settings, which read data and fit models to it.
@@ -53,11 +55,14 @@ class Training:
         check_balance(self._balance, self.options)
         self._vectors: VectorChoice | None = None
         if init is None:
-            if self._given_layout.format == SPANS and not (features["template"] or self.options.trainer.words_only):
+            is_spans = self._given_layout.format == SPANS
+            if is_spans and not (features["template"] or self.options.trainer.words_only):
                 features["features"] = features["features"] or "ner"
             recipe = make_recipe(layout, default_label=self.options.default_label, encoding=encoding, **features)
             self._vectors = VectorChoice(vectors, recipe, self.options)
             self.options = self._vectors.suited(self.options, settings)
+            if is_spans and self.options.trainer.minimiser and settings.get("gaussian_variance") is None:
+                self.options = replace(self.options, gaussian_variance=_SPANS_VARIANCE)
             recipe = self._vectors.for_reading(with_context(recipe, context))
             self.reader = CorpusReader(self._for_algorithm(recipe), Alphabet(), layout, encoding, workers)
         else:
