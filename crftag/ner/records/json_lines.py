@@ -72,13 +72,13 @@ class JsonLines:
                 raise self._bad_line(text, "it is another kind of value", first_line + number)
             firsts.append(number)
             records.append(record)
-        self._check_keys(lines, first_line)
         values = [
             [_nested(record, field) for record in records]
             if "." in field
             else [record.get(field) for record in records]
             for field in self._wanted
         ]
+        self._check_keys(lines, first_line, values)
         return Parsed(firsts, values, len(lines), list(self._other_fields(records)))
 
     def _bad_line(self, text: str, cause: str, line: int) -> InputError:
@@ -104,10 +104,13 @@ class JsonLines:
             outer, _, name = name.partition(".")
             at = members[outer].start
 
-    def _check_keys(self, lines: list[str], first_line: int) -> None:
+    def _check_keys(self, lines: list[str], first_line: int, values: list[list[Any]]) -> None:
         """Refuse a record that has a wanted key twice, of which only the last value would be read."""
-        for field in self._wanted:
+        text = "".join(lines)
+        for field, read in zip(self._wanted, values):
             key = json.dumps(field, ensure_ascii=False)
+            if text.count(key) <= len(read) - read.count(None):  # As in most files, whose lines then need no look.
+                continue
             for number, line in enumerate(lines, first_line):
                 if line.count(key) > 1 and sum(member.key == field for member in _members(line, 0)) > 1:
                     raise InputError(f"has the key {quote(field)} twice; rename one", self._name, number)

@@ -16,6 +16,7 @@ from crftag.ner.redaction.tokens import NOT_HIDDEN, Judged
 _JOINERS = byte_set("@#._-/")
 _PIECE = re.compile(r"[^\W\d_]{3,}")  # Of an address or a compound. Shorter ones match by chance.
 _ADDRESS = re.compile(r"[@#._/]")
+_SHORTEST_SURNAME = 4  # That is looked for beside an initial.
 
 
 class _SureNames(NamedTuple):
@@ -105,13 +106,21 @@ class Names:
         return types
 
 
+def _pieces_of(compound: str) -> list[str]:
+    """Its runs of letters and, in an address such as `mkeller@example.org`, each also without an initial."""
+    pieces = _PIECE.findall(compound)
+    if "@" not in compound:
+        return pieces
+    return [*pieces, *(rest for piece in pieces if len(piece) > _SHORTEST_SURNAME for rest in (piece[1:], piece[:-1]))]
+
+
 class _Compounds:
     """The words that have a word of a name within them, as `Keller-Hale` and `maria.keller@example.org` do."""
 
     def __init__(self, words: Alphabet, is_name_word: Flags) -> None:
         compounds = holders(words.strings, _JOINERS)
         texts = unpack(take(words.strings, compounds))
-        pieces = [_PIECE.findall(text) for text in texts]
+        pieces = list(map(_pieces_of, texts))
         numbers = words.find(pack([piece for found in pieces for piece in found]))
         owners = compounds.repeat(np.fromiter(map(len, pieces), np.int64, len(pieces)))
         is_kept = np.append(is_name_word, False)[numbers]

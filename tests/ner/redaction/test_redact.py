@@ -64,6 +64,7 @@ def test_it_hides_all_that_ner_finds_and_more_as_the_threshold_falls(english):
         ("KELLER's", "[PER]'s"),
         ("rose keller", "[PER]"),
         ("keller.r@example.org", "[PER]"),
+        ("rkeller@example.org", "[PER]"),
         ("Keller-Smith", "[PER]"),
         ("Kellerman", "Kellerman"),
     ],
