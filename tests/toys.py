@@ -52,5 +52,5 @@ class Toy:
                     text += " ".join(["unknown", *(f"f{k}" for k in token), *label]) + "\n"
             text += "\n"
         path = self.path.with_name("toy.txt")
-        path.write_text(text, "utf-8")
+        path.write_bytes(text.encode())
         return path

@@ -25,7 +25,7 @@ def damage(rng, text):
 @pytest.mark.parametrize("damaged", NAMES)
 def test_damaged_files(crftag, tmp_path, damaged, kind):
     rng = random.Random(damaged + kind)
-    texts = {name: (ROOT / "data" / name).read_text().replace("BAYES", kind) for name in NAMES}
+    texts = {name: (ROOT / "data" / name).read_text("utf-8").replace("BAYES", kind) for name in NAMES}
     texts["sprinkler.csv"] = "\n".join(texts["sprinkler.csv"].splitlines()[:6])
     model, evidence, samples = (tmp_path / name for name in NAMES)
     for _ in range(60):

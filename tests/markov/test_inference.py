@@ -169,7 +169,7 @@ def test_published_answers(crftag, answer):
     evidence = answer.with_name(f"grid3x3-{task}.uai.evid") if "3x3" in answer.name else f"{model}.evid"
     query, tolerance = ("marginals", 1e-4) if task == "MAR" else ("partition", 1e-3)
     heading, *printed = crftag("network", query, model, "--evidence", evidence).ok().split()
-    expected = answer.read_text().split()[1 + (answer.parent.name == "uai-bnpp") :]
+    expected = answer.read_text("utf-8").split()[1 + (answer.parent.name == "uai-bnpp") :]
     assert heading == task
     assert_allclose(np.array(printed, float), np.array(expected, float), atol=tolerance, rtol=0)
 

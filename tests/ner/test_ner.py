@@ -9,6 +9,7 @@ import re
 import runpy
 import subprocess
 from html.parser import HTMLParser
+from pathlib import Path
 
 import pytest
 
@@ -19,7 +20,7 @@ from crftag.ner.finder import BUNDLED, Finder, bundled_model
 from crftag.ner.output import EntityPrinter, EntityStyle
 from crftag.ner.passages import make_passages
 from crftag.prediction.pipeline import Pipeline
-from tests.conftest import COMMAND, ROOT
+from tests.conftest import COMMAND, ROOT, linux_only
 
 JIM = "Jim bought 300 shares of Acme Corp. in 2006."
 ARTICLE = ROOT / "data" / "article.txt"
@@ -132,7 +133,10 @@ def test_folders(crftag, write, tmp_path):
     write(gzip.compress(b"He lives in Paris"), "d.gz")
 
     def files(*options):
-        return [os.path.relpath(entity["file"], tmp_path) for entity in parsed(crftag("ner", *options, tmp_path).ok())]
+        return [
+            Path(entity["file"]).relative_to(tmp_path).as_posix()
+            for entity in parsed(crftag("ner", *options, tmp_path).ok())
+        ]
 
     assert files() == ["a/deep/y.txt", "a/z.TXT", "a.txt/x.txt", "b.txt"]
     assert files("--glob", "**/*.md") == ["c.md"]
@@ -158,6 +162,13 @@ def test_text_output_passes_no_control_sequence(crftag, write):
     path = write(f"\ufeff{JIM}\r\n\x1b]0;x\x07\x9b2J\rok")
     expected = "[Jim PER] bought 300 shares of [Acme Corp. ORG] in [2006 DATE].\n\ufffd]0;x\ufffd\ufffd2J\nok\n"
     assert crftag("ner", "--output", "text", "--min-confidence", 0.5, path).ok() == expected
+
+
+@linux_only
+def test_file_names_stay_text(crftag, write):
+    path = write(JIM)
+    assert "<h2>" in (page := crftag("ner", "--output", "html", write(JIM, "<img src=x>.txt")).ok())
+    assert "&lt;img src=x>.txt" in page and "<img" not in page
     assert crftag("ner", write(b"\xff", "\x1b[2J")).refused("\\x1b[2J")
     named = write("", os.fsdecode(b"\x1b[2J\xff.txt"))
     assert f"==> {named.parent}/\ufffd[2J\\udcff.txt <==\n" in crftag("ner", "--output", "text", path, named).ok()
@@ -167,9 +178,9 @@ def test_the_page_keeps_text_as_text(crftag, write):
     tags, texts, parser = set(), [], HTMLParser()
     parser.handle_starttag, parser.handle_data = lambda tag, _: tags.add(tag), texts.append
     attack = '<script>alert("x")</script> &amp; {text}'
-    parser.feed(crftag("ner", "--output", "html", write(f"{JIM} {attack}", "<img src=x>.txt")).ok())
+    parser.feed(crftag("ner", "--output", "html", write(f"{JIM} {attack}", "&amp;.txt")).ok())
     assert "mark" in tags and not tags & {"script", "img"}
-    assert attack in "".join(texts) and "<img src=x>.txt" in "".join(texts)
+    assert attack in "".join(texts) and "&amp;.txt" in "".join(texts)
 
 
 def test_stdin_is_answered_before_it_closes():

@@ -75,7 +75,7 @@ def test_text_outputs_say_what_json_lines_do(crftag, tmp_path, orders, seed):
 
 
 def test_conll_output_appends_the_label(crftag, clean_model, clean_labels):
-    pairs = zip((INPUTS / "labelled.test").read_text().splitlines(), clean_labels.splitlines())
+    pairs = zip((INPUTS / "labelled.test").read_text("utf-8").splitlines(), clean_labels.splitlines())
     out = crftag("tag", "-m", clean_model, "--output", "conll", INPUTS / "labelled.test").ok()
     assert out == "".join(f"{line} {label}".strip() + "\n" for line, label in pairs) + "\n"
 
@@ -139,6 +139,6 @@ def test_marginals_match_mallet(crftag):
     (found,) = columns(
         crftag("tag", "-m", folder / "crf_extractor_model", "--marginals", folder / "test_input.txt").ok()
     )
-    expected = [line.split() for line in (folder / "test_output.txt").read_text().splitlines() if line.strip()]
+    expected = [line.split() for line in (folder / "test_output.txt").read_text("utf-8").splitlines() if line.strip()]
     assert [fields[0] for fields in found] == [fields[0] for fields in expected]
     assert table(found) == [pytest.approx(row, abs=1e-4) for row in table(expected)]

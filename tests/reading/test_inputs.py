@@ -7,7 +7,7 @@ import pytest
 
 from tests.conftest import CORPORA, FIXTURES, INPUTS, needs_corpora, spawn
 
-CLEAN_ROWS = [line.split() for line in (INPUTS / "clean.train").read_text().splitlines()]
+CLEAN_ROWS = [line.split() for line in (INPUTS / "clean.train").read_text("utf-8").splitlines()]
 CONLLU = "# text = Ana ran\n1\tAna\tAna\tPROPN\t_\t_\t2\tnsubj\t_\t_\n2\tran\trun\tVERB\t_\t_\t0\troot\t_\t_\n\n"
 PROSE = "Ana went to Lima on Monday. She met Ben there,\nand they talked about the new bridge.\n\nIt was late.\n"
 
@@ -47,7 +47,7 @@ def test_pairs_with_odd_tokens(crftag, model, clean_labels, name, format):
 def test_docstart_is_a_token_to_mallet_and_a_break_in_columns(crftag, model, clean_labels):
     crftag("train", "-m", model, INPUTS / "docstart.train").ok()
     tagged = crftag("tag", "-m", model, INPUTS / "docstart.test").ok().split("\n\n")
-    starts = [text.startswith("-DOCSTART-") for text in (INPUTS / "docstart.test").read_text().split("\n\n")]
+    starts = [text.startswith("-DOCSTART-") for text in (INPUTS / "docstart.test").read_text("utf-8").split("\n\n")]
     assert [labels for labels, start in zip(tagged, starts) if start] == ["O", "O"]
     assert [x for labels, start in zip(tagged, starts) if not start for x in labels.split()] == clean_labels.split()
     crftag("train", "-m", model, "--format", "conll", INPUTS / "docstart.train").ok()
@@ -102,7 +102,7 @@ def test_unknown_features_get_one_warning(crftag, clean_model):
 
 
 def test_one_long_sequence(crftag, clean_model, write):
-    lines = [line for line in (INPUTS / "clean.test").read_text().splitlines(True) if line.strip()]
+    lines = [line for line in (INPUTS / "clean.test").read_text("utf-8").splitlines(True) if line.strip()]
     assert len(crftag("tag", "-m", clean_model, write("".join((lines * 1400)[:100_000]))).ok().split()) == 100_000
 
 

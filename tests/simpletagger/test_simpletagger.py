@@ -42,7 +42,7 @@ def written(path, text):
 
 def test_shuffle_is_javas():
     assert java_shuffle(10, 7) == [0, 1, 9, 3, 7, 4, 8, 5, 2, 6]
-    case = json.loads((FIXTURES / "mallet" / "training-proportion" / "case.json").read_text())
+    case = json.loads((FIXTURES / "mallet" / "training-proportion" / "case.json").read_text("utf-8"))
     assert java_shuffle(120, 7)[:84] == case["train_indices"]
 
 
@@ -50,7 +50,7 @@ def test_shuffle_is_javas():
 def test_files_as_people_save_them(train, tag, name):
     for trained, tagged in [(name, "clean"), ("clean", name)]:
         train(INPUTS / f"{trained}.train").ok()
-        assert tag(INPUTS / f"{tagged}.test").ok() == (INPUTS / "clean.expected").read_text()
+        assert tag(INPUTS / f"{tagged}.test").ok() == (INPUTS / "clean.expected").read_text("utf-8")
 
 
 def test_tabs_separate_only_if_no_token_line_has_a_space(tag, here):

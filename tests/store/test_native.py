@@ -82,6 +82,6 @@ def test_a_newer_version_says_so(crftag, clean_model, tmp_path):
 def test_format_version_1_still_opens(crftag, name):
     folder = FIXTURES / "version-1"
     printed = crftag("tag", "-m", folder / f"{name}.crf", "--confidence", folder / f"{name}.test").ok().split()
-    expected = (folder / f"{name}.expected").read_text().split()
+    expected = (folder / f"{name}.expected").read_text("utf-8").split()
     assert printed[::2] == expected[::2]
     np.testing.assert_allclose(np.array(printed[1::2], float), np.array(expected[1::2], float), atol=1e-4)
