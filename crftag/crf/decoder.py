@@ -1,17 +1,17 @@
 """Best paths, marginals and span probabilities under a model."""
 
 from collections.abc import Callable
-from typing import NamedTuple, TypeVar
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 import numpy as np
 
 from crftag.base import limits
-from crftag.containers.corpus import small_parts
+from crftag.containers.corpus import NO_VALUES, small_parts
 from crftag.crf.masks import no_masks
 from crftag.crf.model import Model
 from crftag.crf.transition_layout import TransitionLayout, make_scratch
 from crftag.crf.weight_layout import make_design, place_all
-from crftag.crf.word_scores import WordScorer, by_word
+from crftag.crf.word_scores import WordFeatures, WordScorer, by_word
 from crftag.features.conjunctions import conjoin
 from crftag.kernels.arrays import Doubles, Floats, Ints, Longs, aligned
 from crftag.kernels.crf import decode
@@ -19,13 +19,17 @@ from crftag.kernels.crf.chain import Masks
 from crftag.kernels.crf.scores import Tokens
 from crftag.kernels.crf.sums_in_logs import LIKELY
 from crftag.kernels.crf.viterbi import PathScratch
-from crftag.kernels.crf.words import NO_ROWS
+from crftag.kernels.crf.words import NO_ROWS, WordRows, Words
 from crftag.parallel.workers import Workers
+
+if TYPE_CHECKING:
+    from crftag.crf.word_memory import WordMemory
 
 Answer = TypeVar("Answer")
 
 _BYTES_PER_PATH_LABEL = 12  # Its number, and at most one float64 score, as where sequences have one token.
 _MOST_LIKELY = round(1 / LIKELY)  # A token's posteriors sum to 1.
+_MANY_WORDS = 2000  # Distinct ones. For fewer, remembering their scores costs about as much as it saves.
 
 
 class Paths(NamedTuple):
@@ -56,6 +60,7 @@ class Decoder:
         )
         self.chain = transitions.chain(model.biases, model.final)
         self.free = no_masks(len(model.labels))
+        self._memory: WordMemory | None = None
 
     def lattices(self, tokens: Tokens) -> "Lattices":
         return Lattices(self, tokens)
@@ -66,6 +71,23 @@ class Decoder:
         The answers are in the order of the sequences, and there is at least one, so they are ready to concatenate.
         """
         return workers.map(lambda part: question(self.lattices(part)), small_parts(tokens))
+
+    def word_rows(self, words: Words, features: WordFeatures) -> WordRows:
+        """The rows of scores of some words, which have these features. Those that need vectors are remembered."""
+        if features.vectors is not None and len(words.features) >= _MANY_WORDS:
+            from crftag.crf.word_memory import WordMemory  # Here, since a short run has no use for it.
+
+            memory = self._memory = self._memory or WordMemory(words, features.n_slots * features.width)
+            if memory.suits(words):
+                table = memory.table(
+                    words, features.size, lambda new: self._table(WordFeatures(new, features.width, features.vectors))
+                )
+                return WordRows(features.rows, table, NO_VALUES)
+        return WordRows(features.rows, self._table(features), NO_VALUES)
+
+    def _table(self, features: WordFeatures) -> Floats:
+        scorer = WordScorer(features, self.layout, self.model.vector_ids)
+        return scorer.score(self.weights, aligned(scorer.size)).scores
 
 
 def _with_known_words(tokens: Tokens, n_features: int) -> Tokens:
@@ -85,10 +107,7 @@ class Lattices:
         tokens = conjoin(_with_known_words(tokens, len(model.starts) - 1), model.conjunctions)
         tokens, words = by_word(tokens, decoder.layout.width, model.recipe.vectors)
         self._design = make_design(decoder.layout, tokens)
-        self._words = NO_ROWS
-        if words:
-            scorer = WordScorer(words, decoder.layout, model.vector_ids)
-            self._words = scorer.score(decoder.weights, aligned(scorer.size))
+        self._words = decoder.word_rows(tokens.words, words) if words else NO_ROWS
         self._starts = tokens.sequence_starts
         self._n_sequences = len(self._starts) - 1
         self._n_tokens = len(tokens.token_starts) - 1

@@ -1,6 +1,7 @@
 """Context helps within a document, and nothing else that surrounds a sequence changes its output."""
 
 import json
+import pickle
 import random
 import subprocess
 from dataclasses import replace
@@ -253,3 +254,14 @@ def test_empty_sequences_teach_nothing():
     plain = api.train(sequences, labels, documents=numbers, **options)
     padded = api.train([*sequences, []], [*labels, []], documents=[*numbers, numbers[-1]], **options)
     assert np.array_equal(plain.model.weights, padded.model.weights)
+
+
+@pytest.mark.parametrize("most_bytes", [1, 8000, 1 << 20])
+def test_remembering_the_scores_of_words_changes_nothing(tagger, monkeypatch, most_bytes):
+    documents = [as_lists([document])[0] for document in [*stories(5, 3), *tangled(0), *stories(5, 3)]]
+    expected = [list(map(list, tagger.marginals_document(document))) for document in documents]
+    monkeypatch.setattr("crftag.crf.decoder._MANY_WORDS", 0)
+    monkeypatch.setattr("crftag.crf.word_memory._MOST_BYTES", most_bytes)
+    remembering = api.Tagger(tagger.model)
+    assert [list(map(list, remembering.marginals_document(document))) for document in documents] == expected
+    assert pickle.loads(pickle.dumps(remembering)).tag(SEEN_FIRST[0]) == tagger.tag(SEEN_FIRST[0])
