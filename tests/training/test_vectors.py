@@ -167,7 +167,8 @@ def test_who_gets_the_bundled_vectors_and_so_format_version_2(tmp_path, settings
     assert bool(tagger.model.recipe.vectors) == has_vectors
     assert tagger.tag(["a", "b"]) == ["X", "Y"]
     tagger.save(tmp_path / "model")
-    assert (tmp_path / "model").read_bytes()[8] == (2 if has_vectors else 1)
+    is_newer = has_vectors or tagger.model.recipe.splitting  # Version 1 has no learnt rules for raw text either.
+    assert (tmp_path / "model").read_bytes()[8] == (2 if is_newer else 1)
 
 
 @pytest.mark.parametrize(
