@@ -1,95 +1,155 @@
-"""Word classes from public word vectors."""
+"""What the model knows of words before training: a short vector and two classes for each.
+
+Small networks read public word vectors and guess how a word is labelled. That gives a linear model the use of 400
+dimensions, and of their interactions, at the price of 40 bytes a word.
+"""
 
 import re
 import zlib
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from itertools import pairwise
+from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
-import spacy
-from sklearn.cluster import KMeans, MiniBatchKMeans
+from documents import UNKNOWN
+from sklearn.cluster import MiniBatchKMeans
 from sklearn.decomposition import PCA
 from sklearn.neural_network import MLPClassifier
-from transformers import AutoModel, AutoTokenizer
+from tokens import OUTSIDE, Sentence, type_of
 
-PIECE_MODEL = "google-bert/bert-base-multilingual-cased"
-COMMON_WORDS = 70_000
-RARE_NAMES = 170_000
-TYPES = ("PER", "ORG", "LOC")
+from crftag.containers.strings import pack
+from crftag.vectors.pieces import PieceVectors
+
+# These three fill the room that the model's file has.
+_COMMON_WORDS = 55_000
+_RARE_NAMES = 120_000
+_COMPONENTS = 14
+
+N_DIMENSIONS = 13 + 3 * 4 + _COMPONENTS + 1
+"""Odds of each label, three sets of odds of each type, meaning, and whether the word is known."""
 
 _WORD = re.compile(r"[A-Za-zÀ-ž][A-Za-zÀ-ž.&'-]{0,15}")
 _FOLDS = 4
+_DAMPING = 0.75  # A word that is seen n times weighs n ** (1 - this), since it is rare words that need guessing.
+_LEAST_ODDS = 0.01  # Smaller probabilities are all alike.
+_MEANING_CLUSTERS = 1000
+_CLUSTERED_COMPONENTS = 100
+_TYPE_STEPS = (0.25, 0.5, 0.75)
+_NAME_STEPS = (0.05, 0.3, 0.7)
+
+
+class Words(NamedTuple):
+    """Words in lower case, commonest first."""
+
+    texts: list[str]
+    meanings: np.ndarray  # [word, dimension]: spaCy's vector at unit length, or zeros.
+    inputs: np.ndarray  # [word, dimension]: the meaning, the rarity of each case and the spelling, scaled alike.
+
+
+class Odds(NamedTuple):
+    answers: list[str]
+    table: np.ndarray  # [word, answer]
+
+    def of_type(self, type_: str) -> np.ndarray:
+        return self.table[:, [type_of(answer) == type_ for answer in self.answers]].sum(axis=1)
+
+    def of_words(self, kept: np.ndarray) -> "Odds":
+        return self._replace(table=self.table[kept])
+
+    def logarithms(self) -> np.ndarray:
+        logarithms = np.log(self.table + _LEAST_ODDS)
+        return logarithms - logarithms.mean(axis=1, keepdims=True)
 
 
 def _unit(vectors: np.ndarray) -> np.ndarray:
     return vectors / (np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-9)
 
 
-def _kmeans(points: np.ndarray, size: int) -> MiniBatchKMeans:
-    return MiniBatchKMeans(size, init="random", batch_size=8192, max_iter=8, n_init=1, random_state=0).fit(points)
+def _clusters(points: np.ndarray, size: int) -> np.ndarray:
+    return MiniBatchKMeans(size, init="random", batch_size=8192, max_iter=6, n_init=1, random_state=0).fit_predict(
+        points
+    )
 
 
-class Vectors:
-    """Words in lower case, commonest first: those of spaCy's `en_core_web_lg`, then names that only BERT has."""
+def _spacy_vectors() -> tuple[Mapping[str, int], np.ndarray]:
+    """The row of each word, commonest first, and the rows."""
+    import spacy
 
-    def __init__(self) -> None:
-        vocabulary, tokenizer = spacy.load("en_core_web_lg").vocab, AutoTokenizer.from_pretrained(PIECE_MODEL)
-        rows = {vocabulary.strings[key]: row for key, row in vocabulary.vectors.key2row.items()}
-        spellings: dict[str, str] = {}
-        for word in filter(_WORD.fullmatch, [*rows, *filter(str.istitle, sorted(tokenizer.get_vocab()))]):
-            spellings.setdefault(word.lower(), word)
-        self.words = list(spellings)
-        known = np.array([word in rows for word in spellings.values()])
-        self.meanings = _unit(vocabulary.vectors.data[[rows.get(word, 0) for word in spellings.values()]])
-        self.meanings[~known] = 0
-
-        ranks, cases = {word: rank for rank, word in enumerate(rows)}, (str.lower, str.capitalize, str.upper)
-        rarity = np.log([[ranks.get(case(word), 2 * len(ranks)) + 10 for case in cases] for word in self.words])
-        table = AutoModel.from_pretrained(PIECE_MODEL).get_input_embeddings().weight.detach().numpy()
-        table = _unit(PCA(200, svd_solver="covariance_eigh").fit_transform(table))
-        pieces = tokenizer([word.capitalize() for word in self.words], add_special_tokens=False)["input_ids"]
-        spelt = np.array([np.append(6 * table[ids].mean(axis=0), 1 / len(ids)) for ids in pieces], np.float32)
-        self.inputs = np.hstack([8 * self.meanings, (rarity - 11) / 2, spelt], dtype=np.float32)
-        """All that is known of each word, with the parts scaled alike."""
+    vocabulary = spacy.load("en_core_web_lg").vocab
+    return {vocabulary.strings[key]: row for key, row in vocabulary.vectors.key2row.items()}, vocabulary.vectors.data
 
 
-def _label_odds(vectors: Vectors, tokens: Iterable[tuple[str, str]]) -> tuple[list[str], np.ndarray]:
-    """The labels, and [word, label]: the probability of each for the word when it has a capital.
+def _known_words() -> Words:
+    rows, vectors = _spacy_vectors()
+    spellings: dict[str, str] = {}
+    for word in filter(_WORD.fullmatch, rows):
+        spellings.setdefault(word.lower(), word)
+    texts = list(spellings)
+    meanings = _unit(vectors[[rows[word] for word in spellings.values()]])
+    ranks = {word: rank for rank, word in enumerate(rows)}
+    cases = (str.lower, str.capitalize, str.upper)
+    rarity = np.log([[ranks.get(case(word), 2 * len(ranks)) + 10 for case in cases] for word in texts])
+    spelling = PieceVectors(96).of(pack([word.capitalize() for word in texts]))
+    return Words(texts, meanings, np.hstack([8 * meanings, (rarity - 11) / 2, 4 * spelling], dtype=np.float32))
 
-    A word's figures come from networks that never saw that word. The CRF therefore learns how far to trust them for
-    new words, which is where they matter.
+
+def _guess(words: Words, examples: Iterable[tuple[str, str]], hidden: int, epochs: int) -> Odds:
+    """The odds of each answer for every word, given examples of a word and its answer.
+
+    A word's odds come from networks that never saw that word. The CRF therefore learns how far to trust them for new
+    words, which is where they matter.
     """
-    numbering = {word: number for number, word in enumerate(vectors.words)}
-    seen = Counter((numbering.get(word.lower()), label) for word, label in tokens if word[0].isupper())
-    numbers, labels, counts = map(np.array, zip(*((*pair, n) for pair, n in seen.items() if pair[0] is not None)))
-    weights = counts / np.bincount(numbers, counts)[numbers] ** 0.75
-    folds = np.array([zlib.crc32(word.encode()) % _FOLDS for word in vectors.words])
-    unseen = np.bincount(numbers, minlength=len(folds)) == 0
-    odds = np.zeros((len(folds), len(set(labels))))
+    numbering = {word: number for number, word in enumerate(words.texts)}
+    seen = Counter((numbering.get(word.lower()), answer) for word, answer in examples if answer != UNKNOWN)
+    numbers, answers, counts = map(np.array, zip(*((*pair, n) for pair, n in seen.items() if pair[0] is not None)))
+    totals = np.bincount(numbers, counts, len(words.texts))
+    weights = (counts / totals[numbers] ** _DAMPING).astype(np.float32)
+    folds = np.array([zlib.crc32(word.encode()) % _FOLDS for word in words.texts])
+    table = np.zeros((len(folds), len(set(answers))), np.float32)
     for fold in range(_FOLDS):
         used = folds[numbers] != fold
-        network = MLPClassifier((256,), alpha=0.4, max_iter=10, random_state=fold)
-        network.fit(vectors.inputs[numbers[used]], labels[used], weights[used])
-        odds += network.predict_proba(vectors.inputs) * np.where(unseen, 1 / _FOLDS, folds == fold)[:, None]
-    return list(network.classes_), odds
+        network = MLPClassifier((hidden,), alpha=0.3, batch_size=300, max_iter=epochs, random_state=fold)
+        network.fit(words.inputs[numbers[used]], answers[used], weights[used])
+        shares = np.where(totals == 0, 1 / _FOLDS, folds == fold)
+        table += network.predict_proba(words.inputs) * shares[:, None]
+    return Odds(list(network.classes_), table)
 
 
-def _likeliest_types(labels: list[str], odds: np.ndarray) -> str:
-    """Such as P3L1, for a word that is mostly a person and sometimes a place."""
-    shares = [sum(p for label, p in zip(labels, odds) if label.endswith(kind)) for kind in TYPES]
-    steps = np.digitize(shares, [0.2, 0.4, 0.6, 0.8])
-    return "".join(f"{kind[0]}{step}" for kind, step in zip(TYPES, steps) if step) or "none"
-
-
-def word_classes(vectors: Vectors, tokens: Iterable[tuple[str, str]]) -> list[tuple[str, ...]]:
-    """Lexicon entries: a word, a small and a large cluster of meaning, a cluster of likely labels, and likely types."""
-    labels, odds = _label_odds(vectors, tokens)
-    is_name = odds[COMMON_WORDS:, labels.index("O")] < 0.45
-    kept = np.append(np.arange(COMMON_WORDS), COMMON_WORDS + np.flatnonzero(is_name)[:RARE_NAMES])
-    small, roles = _kmeans(vectors.meanings[kept], 1200), _kmeans(np.sqrt(odds[kept]), 160)
-    large = KMeans(160, random_state=0).fit_predict(small.cluster_centers_)
-    types = [_likeliest_types(labels, centre**2) for centre in roles.cluster_centers_]
+def _summaries(roles: Odds, types: Odds) -> list[str]:
+    """Such as P2L1n3: with a capital, mostly a person and sometimes a place; in any case, nearly always a name."""
+    steps = {type_[0]: np.digitize(roles.of_type(type_), _TYPE_STEPS) for type_ in ("PER", "ORG", "LOC")}
+    name_steps = np.digitize(1 - types.of_type(OUTSIDE), _NAME_STEPS)
     return [
-        (vectors.words[word], str(cluster), str(large[cluster]), str(role), types[role])
-        for word, cluster, role in zip(kept, small.labels_, roles.labels_)
+        "".join(f"{letter}{step[word]}" for letter, step in steps.items() if step[word]) + f"n{name_step}"
+        for word, name_step in enumerate(name_steps)
     ]
+
+
+def write_word_tables(sentences: list[Sentence], vectors: Path, classes: Path) -> None:
+    """Write vectors in word2vec's binary form, and a lexicon of clusters of meaning and likely types."""
+    words = _known_words()
+    tokens = [token for sentence in sentences for token in sentence]
+    roles = _guess(words, (token for token in tokens if token.word[0].isupper()), hidden=256, epochs=10)
+    rare_names = np.argsort(roles.of_type(OUTSIDE)[_COMMON_WORDS:], kind="stable")[:_RARE_NAMES]
+    kept = np.append(np.arange(_COMMON_WORDS), _COMMON_WORDS + np.sort(rare_names))
+    roles = roles.of_words(kept)
+    words = Words([words.texts[word] for word in kept], words.meanings[kept], words.inputs[kept])
+
+    pairs = [pair for sentence in sentences for pair in pairwise(sentence)]
+    questions = [
+        ((token.word, type_of(token.label)) for token in tokens),
+        ((first.word, type_of(second.label)) for first, second in pairs if second.word[0].isupper()),
+        ((second.word, type_of(first.label)) for first, second in pairs if first.word[0].isupper()),
+    ]
+    types, types_after, types_before = (_guess(words, examples, hidden=64, epochs=6) for examples in questions)
+
+    components = PCA(_CLUSTERED_COMPONENTS, svd_solver="covariance_eigh").fit_transform(words.meanings)
+    guesses = [odds.logarithms() for odds in (roles, types, types_after, types_before)]
+    table = np.hstack([*guesses, 4 * _unit(components[:, :_COMPONENTS])], dtype="<f4")
+    entries = (word.encode() + b" " + row.tobytes() + b"\n" for word, row in zip(words.texts, table))
+    vectors.write_bytes(b"%d %d\n" % table.shape + b"".join(entries))
+
+    layers = (_clusters(_unit(components), _MEANING_CLUSTERS), _summaries(roles, types))
+    classes.write_text("".join("\t".join(map(str, row)) + "\n" for row in zip(words.texts, *layers)), "utf-8")

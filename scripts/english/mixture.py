@@ -1,0 +1,63 @@
+"""Which sentences the model is trained on."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+from random import Random
+
+import variants
+from documents import UNKNOWN
+from tokens import OUTSIDE, Sentence, Story, type_of
+
+_DULL_SHARE = 0.3  # Of the sentences with no name and no capital but the first, which teach little.
+_SPARSE_CORPORA = ("few-nerd", "re3d", "sec-filings")
+_MOST_UNKNOWN = 2  # Tokens in a sentence of those corpora, whose labels leave much out.
+
+
+def _is_dull(sentence: Sentence) -> bool:
+    has_capital = any(token.word[0].isupper() and token.word != "I" for token in sentence[1:])
+    return not has_capital and all(token.label == OUTSIDE for token in sentence)
+
+
+def _teaches_organisations(sentence: Sentence) -> bool:
+    types = [type_of(token.label) for token in sentence]
+    return "ORG" in types and types.count(UNKNOWN) <= _MOST_UNKNOWN
+
+
+def _chosen(corpora: dict[str, list[Story]], random: Random) -> Iterator[Story]:
+    for name, stories in corpora.items():
+        for story in stories:
+            if name in _SPARSE_CORPORA:
+                kept = list(filter(_teaches_organisations, story))
+            else:
+                kept = [sentence for sentence in story if not _is_dull(sentence) or random.random() < _DULL_SHARE]
+            if kept:
+                yield kept
+
+
+def _copies(stories: list[Story], alter: Callable[[Story], Story], n_tokens: int, random: Random) -> Iterator[Story]:
+    """Altered copies of stories drawn at random, up to that many tokens."""
+    for story in random.sample(stories, len(stories)):
+        if copy := alter(story):
+            yield copy
+            n_tokens -= sum(map(len, copy))
+            if n_tokens <= 0:
+                return
+
+
+def mixture(corpora: dict[str, list[Story]], folder: Path) -> list[Story]:
+    """The stories without most of their dull sentences, and altered copies of some."""
+    random = Random(0)
+    stories = list(_chosen(corpora, random))
+    budgets: list[tuple[Callable[[Story], Story], int]] = [
+        (variants.Swapper(folder, random), 200_000),
+        (variants.in_capitals, 220_000),
+        (variants.in_lower_case, 70_000),
+        (variants.with_names_in_capitals, 30_000),
+        (variants.as_headlines, 50_000),
+        (partial(variants.with_pairs, random=random), 12_000),
+        (variants.as_cell, 6_000),
+    ]
+    stories += [copy for alter, n_tokens in budgets for copy in _copies(stories, alter, n_tokens, random)]
+    random.shuffle(stories)
+    return stories
