@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator
 from copy import copy
-from dataclasses import replace
 from functools import cache
 from numbers import Real
 from pathlib import Path
@@ -72,8 +71,7 @@ class Found(NamedTuple):
 @cache
 def bundled_model() -> Model:
     """The English model that comes with the package."""
-    model = load_model(BUNDLED)
-    return replace(model, recipe=replace(model.recipe, english_patterns=True))  # The file is older than this setting.
+    return load_model(BUNDLED)
 
 
 def check_probability(name: str, value: float) -> None:

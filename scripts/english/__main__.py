@@ -14,6 +14,7 @@ from scoring import System, given_capitals, print_scores
 from teacher import SAVED, overlap_test, read_model_labelled, teach
 
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+_FOR_ADAPTING = "sec-filings"  # Adapting the model to a new kind of text is measured on it, so it must stay new.
 _TEACHER_OUTPUT = "teacher.tsv"
 
 _folder = click.argument("folder", metavar="CORPORA", type=click.Path(exists=True, file_okay=False, path_type=Path))
@@ -115,7 +116,7 @@ def build_command(folder: Path, labels: Path, work: Path) -> None:
     corpora = {
         name: [document for document in read_labelled(folder, name) if not overlaps(document)]
         for name in LABELLED
-        if name not in (*HELD_OUT, TEST)
+        if name not in (*HELD_OUT, TEST, _FOR_ADAPTING)
     }
     work.mkdir(parents=True, exist_ok=True)
     build(corpora | read_model_labelled(folder, labels), folder, work)

@@ -10,7 +10,7 @@ from documents import UNKNOWN
 from tokens import OUTSIDE, Sentence, Story, type_of
 
 _DULL_SHARE = 0.3  # Of the sentences with no name and no capital but the first, which teach little.
-_SPARSE_CORPORA = ("few-nerd", "re3d", "sec-filings")
+_SPARSE_CORPORA = ("few-nerd", "re3d")
 _MOST_UNKNOWN = 2  # Tokens in a sentence of those corpora, whose labels leave much out.
 
 

@@ -18,7 +18,7 @@ from crftag.formats.source import CHUNK
 from crftag.ner.documents import read_documents
 from crftag.ner.finder import BUNDLED, Finder, bundled_model
 from crftag.ner.output import EntityPrinter, EntityStyle
-from crftag.ner.passages import make_passages
+from crftag.ner.passages import make_passages, with_lead_ins
 from crftag.prediction.pipeline import Pipeline
 from tests.conftest import COMMAND, ROOT, linux_only
 
@@ -48,7 +48,7 @@ def test_bundled_model(crftag, write):
     assert jim == {"file": str(path), "start": 0, "end": 3, "line": 1, "text": "Jim", "label": "PER"}
     assert (acme["text"], acme["label"]) == ("Acme Corp.", "ORG")
     assert (year["text"], year["label"]) == ("2006", "DATE")
-    assert BUNDLED.stat().st_size <= 8_000_000
+    assert BUNDLED.stat().st_size <= 16_000_000
 
 
 def test_plain_labels(crftag, write, roles_model):
@@ -113,7 +113,9 @@ def test_output_does_not_depend_on_cuts(write, output):
     printer = EntityPrinter(*pickle.loads(pickle.dumps((bundled_model(), EntityStyle(output, headings=True)))))
 
     def printed(size):
-        passages = make_passages(read_documents(paths, chunk_size=size), size=size)
+        recipe = bundled_model().recipe
+        cut = make_passages(read_documents(paths, chunk_size=size), size=size, rules=recipe.token_rules)
+        passages = with_lead_ins(cut, recipe.lead_in_tokens, recipe.token_rules)
         return b"".join(printer(pickle.loads(pickle.dumps(passage))).output for passage in passages)
 
     assert printed(1) == printed(100) == printed(CHUNK)

@@ -27,7 +27,7 @@ MORE_CASES = {
     "headlines": "Profits Fall Sharply At Big Miner\n[Halden Mining Corp ORG] said that profits fell.",
     "short forms": "[Brantex Holdings Inc. ORG] made an offer. Investors like [Brantex ORG].",
 }
-BEYOND_THE_MODEL = {"The US-China", "The India-Pakistan", "The contract was", "Halden Mining", "Brantex"}
+BEYOND_THE_MODEL = {"Halden Mining"}
 """The starts of texts that are split and folded rightly, but that the bundled model labels wrongly."""
 
 

@@ -56,7 +56,7 @@ def test_a_type_takes_the_name_that_the_data_gives_it(english):
 
 def test_a_lexicon_is_added_and_generalises(english, tmp_path):
     known = ["vorlax", "quetip", "zanbor", "ulmex", "trivan", "oxbel", "hurnol", "ibrant"]
-    others = ["water", "notes", "photos", "lunch", "breaks", "calls", "risks", "walks"]
+    others = ["water", "notes", "photos", "lunch", "brimmet", "caldip", "ruskav", "welnor"]  # Some are as strange.
     lexicon = tmp_path / "drugs.txt"
     lexicon.write_text("\n".join([*known, "pemdak"]), "utf-8")
     frames = ["she takes {} daily", "we had {} there", "they need {} now"]
