@@ -4,7 +4,6 @@ from collections.abc import Iterable, Iterator
 from copy import copy
 from functools import cache
 from numbers import Real
-from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -22,13 +21,11 @@ from crftag.ner.passages import Passage, PassageText, passage_rows, passages_for
 from crftag.ner.patterns import Scored, combined, english_patterns
 from crftag.ner.tokenizer import split_mode
 from crftag.prediction.pipeline import Pipeline
-from crftag.store.files import load_model
+from crftag.store.files import BUNDLED, load_model
 
 if TYPE_CHECKING:
     from crftag.ner.rules.files import Rules
     from crftag.ner.rules.ruling import Ruling
-
-BUNDLED = Path(__file__).parents[1] / "models" / "english.crf"
 
 
 class Entity(NamedTuple):

@@ -1,7 +1,6 @@
 """Load and save every kind of model file that `base.model_files` lists."""
 
 import os
-from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -78,8 +77,6 @@ def load_with_format(path: StrPath) -> tuple[Model, str]:
     except CrftagError as error:
         error.file = name
         raise
-    if name == file_name(BUNDLED):  # The file is older than this setting.
-        model = replace(model, recipe=replace(model.recipe, english_patterns=True))
     if recognise(data) is NATIVE:
         return model, NATIVE.name
     return model, model.origin["read_from"]  # Only the reader can tell apart kinds that share their magic.

@@ -16,10 +16,11 @@ import pytest
 from crftag.cli.main import run
 from crftag.formats.source import CHUNK
 from crftag.ner.documents import read_documents
-from crftag.ner.finder import BUNDLED, Finder, bundled_model
+from crftag.ner.finder import Finder, bundled_model
 from crftag.ner.output import EntityPrinter, EntityStyle
 from crftag.ner.passages import make_passages, with_lead_ins
 from crftag.prediction.pipeline import Pipeline
+from crftag.store.files import BUNDLED
 from tests.conftest import COMMAND, ROOT, linux_only
 
 JIM = "Jim bought 300 shares of Acme Corp. in 2006."
