@@ -20,7 +20,7 @@ def data(tmp_path):
 
 
 def test_tabs_separate_for_a_model_that_cuts_as_mallet_does(crftag, data, tmp_path):
-    data.write_text(TRAIN.read_text("utf-8") + "\nodd\tone  O\n")
+    data.write_text(TRAIN.read_text("utf-8") + "\nodd\tone  O\n", "utf-8")
     crftag("simpletagger", "--train", "true", "--model-file", "m", data).ok()
     assert load_model("m").recipe.layout.mallet_splitting
     for command in ("tag", "eval"):
@@ -87,7 +87,7 @@ def test_lemmas_of_punctuation_are_not_prose(crftag, data):
 
 
 def test_a_warning_does_not_share_a_line_with_the_progress_bar(crftag, data, monkeypatch):
-    data.write_text(TRAIN.read_text("utf-8") + "\nodd one\n")
+    data.write_text(TRAIN.read_text("utf-8") + "\nodd one\n", "utf-8")
     monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
     status, _, err = crftag("train", "-m", "m", data)
     assert (status, "reading" in err, "\rcrftag: warning" in err) == (0, True, True)
