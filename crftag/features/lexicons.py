@@ -48,6 +48,11 @@ def _narrowed(numbers: ArrayLike) -> NDArray[Any]:
     return array.astype(np.min_scalar_type(array.max(initial=0)))
 
 
+def marks_a_phrase(feature: str, name: str) -> bool:
+    """Whether a feature says that a token is in a phrase of the named lexicon, rather than outside them all."""
+    return re.search(rf"{re.escape(name)}(\.\d+)?=(?!{_NO_CLASS})", feature) is not None
+
+
 def _joined_class(lines: list[list[str]], layer: int) -> str:
     """A phrase's class in one layer, given its classes on each line that lists it."""
     names = {classes[layer] for classes in lines if layer < len(classes) and classes[layer]}

@@ -6,6 +6,7 @@ import numpy as np
 
 from crftag.containers.corpus import Corpus
 from crftag.crf.model import Model
+from crftag.features.lexicons import marks_a_phrase
 from crftag.kernels.arrays import Flags
 from crftag.training.problem import Prior, Problem, is_used, uses_of
 
@@ -51,6 +52,16 @@ def _measurements(problem: Problem) -> Flags:
     return is_real & (uses_of(ids, n_features) >= max(len(problem.gold), 2))
 
 
+def _added_lexicon_marks(model: Model, old: Model) -> list[int]:
+    """The features that mark the phrases of a lexicon which the old model lacks. The old data cannot have used them."""
+    added = model.recipe.lexicon_names[len(old.recipe.lexicon_names) :]
+    if not added:
+        return []
+    n_old = len(old.features)
+    new_features = enumerate(model.features.to_list()[n_old:], n_old)
+    return [number for number, feature in new_features if any(marks_a_phrase(feature, name) for name in added)]
+
+
 def remembering(problem: Problem, old: Model) -> Problem:
     """The problem with each weight held to where it starts, the more firmly the more common its feature is.
 
@@ -64,6 +75,7 @@ def remembering(problem: Problem, old: Model) -> Problem:
     commonness = problem.feature_uses() ** 2  # Squared, since a repeat in a small sample is a strong sign.
     earliness = n_old / np.arange(1, n_old + 1)
     commonness[:n_old] = np.maximum(commonness[:n_old], earliness * np.maximum(np.diff(old.starts), 1))
+    commonness[_added_lexicon_marks(model, old)] = 0
     commonness[_measurements(problem)] = np.inf
     commonness[model.vector_ids] = np.inf
     stiffness = np.full(len(model.weights), _STIFFEST, np.float32)  # Every token uses the biases.

@@ -1,5 +1,7 @@
 """`init="english"`: other names for types, types that the data never marks, and further lexicons."""
 
+import random
+
 import pytest
 
 import crftag as api
@@ -77,3 +79,17 @@ def test_columns_need_no_option_and_a_file_may_have_the_name(crftag, tmp_path, m
     (tmp_path / "a.conll").write_bytes(b"-DOCSTART- -X- O O\n\nShe PRP - O\ntakes VBZ - O\nZyrtec NNP - I-DRUG\n")
     assert "kept as they were: LOC, ORG, PER" in crftag("train", "-m", "english", "--init", "english", "a.conll").err
     assert found(api.load("english"), "She takes Zyrtec") == [("Zyrtec", "DRUG")]
+
+
+def test_an_added_lexicon_decides_between_words_that_look_alike(english, tmp_path):
+    rng = random.Random(0)
+    words = ["".join(rng.choice("bdgklmprstvz") + rng.choice("aeiou") for _ in range(3)) for _ in range(70)]
+    listed = words[::2]
+    lexicon = tmp_path / "drugs.txt"
+    lexicon.write_text("\n".join(listed), "utf-8")
+    frames = ["she takes {} daily", "we had {} there", "they need {} now"]
+    sequences = [frame.format(word).split() for frame in frames for word in words[:60]]
+    labels = [["B-DRUG" if word in listed else "O" for word in sequence] for sequence in sequences]
+    taught = api.train(sequences, labels, init=english, lexicon=lexicon)
+    for word in words[60:]:
+        assert found(taught, f"she takes {word} daily") == ([(word, "DRUG")] if word in listed else [])
