@@ -1,7 +1,6 @@
 """Options that several commands share."""
 
 from collections.abc import Callable
-from dataclasses import fields
 from typing import Any, TypeVar
 
 import click
@@ -9,7 +8,6 @@ import click
 from crftag.base import limits
 from crftag.base.files import check_stdout, start_of
 from crftag.base.model_files import check_not_model
-from crftag.training.options import Options, flag
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -39,24 +37,3 @@ def path_option(*names: str, help: str, **settings: Any) -> Callable[[Command], 
 
 def model_file(help: str = "The model to use.", required: bool = True) -> Callable[[Command], Command]:
     return path_option("-m", "--model-file", help=help, required=required, metavar="MODEL")
-
-
-def training_options(*without: str) -> Callable[[Command], Command]:
-    """One option for each field of `Options`. Those that are not given arrive as None."""
-
-    def decorate(command: Command) -> Command:
-        for item in reversed([item for item in fields(Options) if item.name not in without]):
-            kind, text = item.metadata["kind"], item.metadata["help"]
-            settings: dict[str, Any] = {"is_flag": True}
-            if item.default is not False:
-                types = {tuple: (str, "LIST"), bool: (bool, "BOOL"), float: (float, "X"), int: (int, "N")}
-                kind, metavar = (
-                    (click.Choice(kind), None) if isinstance(kind, tuple) else types.get(kind, (str, "TEXT"))
-                )
-                settings = {"type": kind, "metavar": metavar}
-                shown = str(item.default).lower() if kind is bool else item.default
-                text += "" if shown is None else f"  [default: {shown}]"
-            command = click.option(flag(item.name), default=None, help=text, **settings)(command)
-        return command
-
-    return decorate

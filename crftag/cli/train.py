@@ -2,8 +2,9 @@
 
 import json
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import fields
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -13,10 +14,32 @@ from crftag.base.output_kinds import MODEL, TRAINING_REPORT
 from crftag.base.terminal import printable
 from crftag.cli import common, inputs
 from crftag.cli.console import announce_compiling, progress_bar, say
+from crftag.training.options import Options, flag
 from crftag.training.progress import Listener, Progress
 
 if TYPE_CHECKING:
     from crftag.crf.model import Model
+
+
+def training_options(*without: str) -> Callable[[common.Command], common.Command]:
+    """One option for each field of `Options`. Those that are not given arrive as None."""
+
+    def decorate(command: common.Command) -> common.Command:
+        for item in reversed([item for item in fields(Options) if item.name not in without]):
+            kind, text = item.metadata["kind"], item.metadata["help"]
+            settings: dict[str, Any] = {"is_flag": True}
+            if item.default is not False:
+                types = {tuple: (str, "LIST"), bool: (bool, "BOOL"), float: (float, "X"), int: (int, "N")}
+                kind, metavar = (
+                    (click.Choice(kind), None) if isinstance(kind, tuple) else types.get(kind, (str, "TEXT"))
+                )
+                settings = {"type": kind, "metavar": metavar}
+                shown = str(item.default).lower() if kind is bool else item.default
+                text += "" if shown is None else f"  [default: {shown}]"
+            command = click.option(flag(item.name), default=None, help=text, **settings)(command)
+        return command
+
+    return decorate
 
 
 @contextmanager
@@ -63,7 +86,7 @@ def summary(figures: dict[str, Any]) -> str:
 @inputs.format_options
 @inputs.feature_options
 @inputs.model_options
-@common.training_options()
+@training_options()
 @common.path_option(
     "--init",
     metavar="MODEL",

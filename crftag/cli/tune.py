@@ -9,7 +9,7 @@ from crftag.base.files import check_outputs, check_replaceable
 from crftag.base.output_kinds import MODEL
 from crftag.cli import common, inputs
 from crftag.cli.console import announce_compiling, emit, progress_bar, say
-from crftag.cli.train import figures_of, showing_progress, summary
+from crftag.cli.train import figures_of, showing_progress, summary, training_options
 from crftag.training.options import Options
 
 
@@ -36,7 +36,7 @@ def _variances(_: object, __: object, text: str) -> list[float]:
 @inputs.format_options
 @inputs.feature_options
 @inputs.model_options
-@common.training_options("gaussian_variance", "partial", "centred_prior", "feature_induction", "smoothing")
+@training_options("gaussian_variance", "partial", "centred_prior", "feature_induction", "smoothing")
 @common.encoding
 @common.threads
 @common.quiet
