@@ -58,8 +58,9 @@ def _added_lexicon_marks(model: Model, old: Model) -> list[int]:
     if not added:
         return []
     n_old = len(old.features)
-    new_features = enumerate(model.features.to_list()[n_old:], n_old)
-    return [number for number, feature in new_features if any(marks_a_phrase(feature, name) for name in added)]
+    new_features = model.features.subset(np.arange(n_old, len(model.features))).to_list()
+    numbered = enumerate(new_features, n_old)
+    return [number for number, feature in numbered if any(marks_a_phrase(feature, name) for name in added)]
 
 
 def remembering(problem: Problem, old: Model) -> Problem:
