@@ -10,6 +10,7 @@ demo: .venv/.core
 	$(BIN)/crftag ner --output text data/article.txt
 
 test: .venv/.test
+	-$(BIN)/crftag compile
 	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile -m 'not bounds_checked'
 	NUMBA_BOUNDSCHECK=1 $(BIN)/python -m pytest --numprocesses 2 -m bounds_checked
 

@@ -17,7 +17,20 @@ from crftag.base.errors import CrftagError
 from crftag.base.files import discard_unfinished
 from crftag.cli.console import as_flags, say
 
-_OWN = ("train", "tag", "ner", "redact", "eval", "tune", "inspect", "explain", "features", "convert", "network")
+_OWN = (
+    "train",
+    "tag",
+    "ner",
+    "redact",
+    "eval",
+    "tune",
+    "inspect",
+    "explain",
+    "features",
+    "convert",
+    "network",
+    "compile",
+)
 _STAND_INS = ("simpletagger", "crf_learn", "crf_test", "wapiti")
 COMMANDS = _OWN + _STAND_INS
 """Each is the `command` of the module of that name, which imports the library only when it runs."""
@@ -33,7 +46,7 @@ _PIPE_CLOSED = 141
 _M_TRIM_THRESHOLD = -1
 _M_MMAP_THRESHOLD = -3
 
-_ALLOCATIONS_PER_COLLECTION = 200_000  # At Python's default, collecting garbage costs start-up a tenth of its time.
+ALLOCATIONS_PER_COLLECTION = 200_000  # At Python's default, collecting garbage costs start-up a tenth of its time.
 _INTERRUPT_SECONDS = 0.2  # On Windows, Ctrl-C is heard only between waits for a thread.
 
 
@@ -134,7 +147,7 @@ def main() -> None:
     """Run the command on a thread of its own, so that Ctrl-C is heard even during a long kernel."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its idle threads would spin on our cores.
     _keep_freed_memory()
-    gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
+    gc.set_threshold(ALLOCATIONS_PER_COLLECTION)
     for stream in filter(None, (sys.stdout, sys.stderr)):
         stream.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")  # type: ignore[union-attr]
     statuses = [1]  # The last one counts, so an uncaught exception gives 1.

@@ -79,7 +79,7 @@ def test_help_has_an_example_and_loads_no_numpy(name):
 def test_a_warm_run_loads_no_numba(clean_model):
     spawn("tag", "-m", clean_model, TEST).ok()
     imports = spawn("tag", "-m", clean_model, TEST, env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}).err.split()
-    assert "llvmlite" in imports and "numba" not in imports
+    assert "numpy" in imports and "numba" not in imports
 
 
 def test_bad_paths_fail_before_training(crftag, tmp_path):

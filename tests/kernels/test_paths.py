@@ -55,7 +55,7 @@ def test_a_kernel_that_fills_an_array_compiles_for_macos():
     llvm.initialize_native_asmprinter()
     processor = llvm.get_default_triple().split("-")[0]
     machine = llvm.Target.from_triple(f"{processor}-apple-macosx11.0").create_target_machine(opt=3)
-    code = compiler.object_code(Definition(fill), (np.zeros(3, np.float32),), [], "fill", machine)
+    (code,) = compiler.object_codes(Definition(fill), (np.zeros(3, np.float32),), [], "fill", [machine])
     assert code.startswith(b"\xcf\xfa\xed\xfe")  # Mach-O.
 
 

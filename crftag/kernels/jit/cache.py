@@ -1,6 +1,5 @@
-"""The folder of compiled kernels: the names of its entries, reading and writing them, and pruning old ones."""
+"""Where compiled kernels are kept: the names of entries, reading and writing them, filling and pruning the folder."""
 
-import hashlib
 import os
 import re
 import shutil
@@ -19,6 +18,14 @@ from crftag.base.files import replacing
 from crftag.kernels.jit import toolchain
 from crftag.kernels.jit.definition import Definition, Signature
 
+try:
+    from _blake2 import blake2b  # The same as hashlib's, without the milliseconds that it takes to load OpenSSL.
+except ImportError:
+    from hashlib import blake2b
+
+SHIPPED = Path(__file__).with_name("objects")
+"""The entries that were compiled when the wheel was built. A checkout has none."""
+
 listeners: list[Callable[[Path, bool], None]] = []
 """Each is told, before a kernel is compiled, the cache folder and whether the result can be kept there."""
 
@@ -30,9 +37,13 @@ if hasattr(os, "register_at_fork"):
 UNUSED_SECONDS = 30 * 24 * 3600
 """An entry is deleted when unused for this long. Another key is no reason, since installs share the folder."""
 
-_KEY_DIGITS = 24
-_ENTRY_NAME = re.compile(rf"\w+_[0-9a-f]{{{_KEY_DIGITS}}}\.(o|numba)")
-_SEAL_BYTES = hashlib.sha256().digest_size
+_KEY_BYTES = 12
+_ENTRY_NAME = re.compile(rf"\w+_[0-9a-f]{{{2 * _KEY_BYTES}}}(\.[\w-]+)?\.(o|numba|begun)")
+_SEAL_BYTES = 32
+_FOLDER_MODE = 0o755  # An image is often built by one user and run by another.
+
+_WARM_UP = "crftag.cli.warm_up"
+"""The program that runs each command on a little data. It is only ever run in other processes, and not imported."""
 
 
 def folder() -> Path:
@@ -47,28 +58,46 @@ def folder() -> Path:
 
 def source_digest(package: Path) -> bytes:
     """A hash of the names and text of all modules in a package, whichever line ends Git gave them."""
-    modules = {path.relative_to(package).as_posix(): path for path in package.rglob("[!.]*.py")}
-    digest = hashlib.sha256()
-    for name, path in sorted(modules.items()):
-        digest.update(name.encode() + b"\0" + path.read_bytes().replace(b"\r\n", b"\n") + b"\0")
+    digest = blake2b()
+    for parent, subfolders, names in os.walk(package):
+        subfolders[:] = sorted(set(subfolders) - {"__pycache__", SHIPPED.name})
+        prefix = parent.removeprefix(str(package)).replace(os.sep, "/")
+        for name in sorted(names):
+            if name.endswith(".py") and not name.startswith("."):
+                with open(os.path.join(parent, name), "rb", buffering=0) as file:
+                    digest.update(f"{prefix}/{name}\0".encode() + file.read().replace(b"\r\n", b"\n") + b"\0")
     return digest.digest()
 
 
 @cache
 def _common_key() -> bytes:
-    """What any kernel's code depends on. That is all of `kernels/`, since any kernel may call any other."""
-    import llvmlite
+    """What any kernel's code depends on. That is all of `kernels/`, since any kernel may call any other.
 
-    versions = (sys.version, np.__version__, toolchain.numba_version(), llvmlite.__version__)
-    target = (sys.platform, object.__basicsize__, toolchain.cpu(), os.environ.get("NUMBA_BOUNDSCHECK"))
-    return source_digest(Path(__file__).parents[1]) + repr((versions, target)).encode()
+    Object code stands alone, so the versions of Python and of the libraries that compiled it are no part of this.
+    """
+    platform = (sys.platform, toolchain.MACHINE, object.__basicsize__)
+    settings = (toolchain.extra_features(), toolchain.is_set("NUMBA_BOUNDSCHECK"))
+    return source_digest(Path(__file__).parents[1]) + repr((platform, settings)).encode()
+
+
+def _keyed(name: str, details: str = "") -> str:
+    return f"{name}_{blake2b(_common_key() + details.encode(), digest_size=_KEY_BYTES).hexdigest()}"
+
+
+def _spelt(kind: str | type | tuple[np.dtype[np.generic], int]) -> str:
+    """An item of a signature, in words that no release of NumPy changes."""
+    if isinstance(kind, tuple):
+        dtype, ndim = kind
+        return f"{dtype.str}[{ndim}]"
+    if isinstance(kind, type):
+        return f"{kind.__module__}.{kind.__name__}{getattr(kind, '_fields', ())}"
+    return kind
 
 
 def entry_name(kernel: Definition, signature: Signature) -> str:
     """The kernel's name and its key. This is also its symbol in object code."""
     function = kernel.function
-    key = hashlib.sha256(_common_key() + f"{function.__module__}.{function.__name__}{signature!r}".encode())
-    return f"{function.__name__}_{key.hexdigest()[:_KEY_DIGITS]}"
+    return _keyed(function.__name__, " ".join([function.__module__, *map(_spelt, signature)]))
 
 
 def note_use(entry: Path) -> None:
@@ -77,35 +106,78 @@ def note_use(entry: Path) -> None:
         os.utime(entry)
 
 
-def _seal(name: str, code: bytes) -> bytes:
-    return hashlib.sha256(name.encode() + code).digest()
+def _seal(file_name: str, code: bytes) -> bytes:
+    return blake2b(file_name.encode() + code, digest_size=_SEAL_BYTES).digest()
 
 
-def read_object(name: str) -> bytes | None:
-    """The object code kept under a name, unless it is missing or damaged."""
-    path = folder() / f"{name}.o"
+def _unsealed(path: Path) -> bytes | None:
     try:
         stored = path.read_bytes()
     except OSError:
         return None
     code = stored[_SEAL_BYTES:]
-    if stored[:_SEAL_BYTES] != _seal(name, code):
-        return None
-    note_use(path)
+    return code if stored[:_SEAL_BYTES] == _seal(path.name, code) else None
+
+
+def read_object(name: str, cpu: str) -> bytes | None:
+    """The object code that is shipped or cached under a name, unless it is missing or damaged."""
+    file_name = f"{name}.{cpu}.o"
+    if code := _unsealed(SHIPPED / file_name):
+        return code
+    path = folder() / file_name
+    if code := _unsealed(path):
+        note_use(path)
     return code
 
 
-def write_object(name: str, code: bytes) -> None:
+def write_object(name: str, cpu: str, code: bytes) -> None:
     """Keep object code, if the folder allows."""
-    with suppress(OutputError), replacing(folder() / f"{name}.o") as file:
-        file.write(_seal(name, code) + code)
+    file_name = f"{name}.{cpu}.o"
+    with suppress(OutputError), replacing(folder() / file_name) as file:
+        file.write(_seal(file_name, code) + code)
+
+
+def _marker(cpu: str) -> str:
+    """The name of an empty file that says that some process has set about compiling the everyday kernels."""
+    return f"{_keyed('everyday')}.{cpu}.begun"
+
+
+def fill(portable: bool, everyday: bool) -> None:
+    """Compile on all cores: for every CPU level or only this one, and only the everyday kernels or all.
+
+    Raises:
+        OSError: If the folder cannot be written, or a process fails.
+    """
+    from crftag.parallel.processes import run_on_all_cores
+
+    cpus = toolchain.LEVELS if portable else [toolchain.cpu()]
+    for cpu in cpus:
+        (folder() / _marker(cpu)).touch()
+    arguments = ["everyday" if everyday else "all", *cpus]
+    variables = {"CRFTAG_CACHE_DIR": os.path.abspath(folder()), "CRFTAG_COMPILE_ON_DEMAND": "1"}
+    run_on_all_cores(_WARM_UP, arguments, variables)
+
+
+def fill_once() -> None:
+    """Compile the everyday kernels on all cores, unless that has been begun before or would gain nothing."""
+    from crftag.parallel.workers import usable_cores
+
+    if toolchain.is_set("CRFTAG_COMPILE_ON_DEMAND") or toolchain.is_set("NUMBA_BOUNDSCHECK") or usable_cores() == 1:
+        return
+    marker = _marker(toolchain.cpu())
+    if os.path.exists(SHIPPED / marker):
+        return
+    prepare_to_compile()
+    with suppress(OSError):  # What is then missing is compiled when it is called.
+        (folder() / marker).touch(exist_ok=False)  # Of many processes that start together, only one gets past this.
+        fill(portable=False, everyday=True)
 
 
 def prepare_to_compile() -> None:
     """Make the folder, prune it and tell the listeners."""
     path = folder()
     with suppress(OSError):
-        path.mkdir(mode=0o700, parents=True, exist_ok=True)
+        path.mkdir(mode=_FOLDER_MODE, parents=True, exist_ok=True)
         _prune(path)
     for listener in listeners.copy():
         listener(path, is_writable())

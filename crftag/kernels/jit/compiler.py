@@ -3,9 +3,9 @@
 This is the one module that uses Numba's private parts: its compiler, its code libraries and its calling convention.
 """
 
-import platform
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
+from graphlib import TopologicalSorter
 from itertools import count
 from typing import Any
 
@@ -19,7 +19,7 @@ from numba.core.registry import cpu_target
 from numba.core.typing.templates import AbstractTemplate
 from numba.extending import intrinsic
 
-from crftag.kernels.jit import lowering
+from crftag.kernels.jit import lowering, toolchain
 from crftag.kernels.jit.definition import Arguments, Definition
 
 _NO_RUNTIME = {"nopython": True, "_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
@@ -36,6 +36,14 @@ _FLUSH_DENORMALS = 0x8040
 
 class _Unfinished(JITCodeLibrary):  # type: ignore[misc]
     """One function's LLVM code, only ever linked into others. Optimising and emitting each would triple the work."""
+
+    def __init__(self, codegen: Any, name: str) -> None:
+        super().__init__(codegen, name)
+        self.callees: list[Any] = []
+
+    def add_linking_library(self, library: Any) -> None:
+        """Only note it, for `_linked`. Numba would copy its code into every caller, at every depth."""
+        self.callees.append(library)
 
     def _optimize_functions(self, module: Any) -> None:
         module.data_layout = self._final_module.data_layout
@@ -105,7 +113,7 @@ def _word_at(builder: Any, address: Any, index: int) -> Any:
 
 def _float_control(builder: Any, action: str, slot: Any) -> None:
     """Store ("st") x86's floating-point control register in `slot`, or load ("ld") it from there."""
-    if platform.machine() in ("x86_64", "AMD64"):
+    if toolchain.IS_X86_64:
         lowering.call(builder, f"llvm.x86.sse.{action}mxcsr", ir.VoidType(), builder.bitcast(slot, cgutils.voidptr_t))
 
 
@@ -135,6 +143,23 @@ def _entry(kernel: Definition, kind: Any) -> Any:
     return _compiled(lambda address: run(address), False, (types.int64,))
 
 
+def _linked(entry: _Unfinished) -> Any:
+    """A module with a function and all that it calls."""
+    callees: dict[Any, list[Any]] = {}
+    unseen = [entry]
+    while unseen:
+        library = unseen.pop()
+        if library not in callees:
+            callees[library] = library.callees if isinstance(library, _Unfinished) else []
+            unseen += callees[library]
+    module = llvm.parse_assembly(entry.get_llvm_str())
+    # Callers come first, as LLVM leaves out a function that nothing calls yet.
+    _, *libraries = reversed(list(TopologicalSorter(callees).static_order()))
+    for library in libraries:
+        module.link_in(library._get_module_for_linking(), preserve=True)
+    return module
+
+
 def _optimise(module: Any, symbol: str, machine: Any) -> None:
     """Optimise a whole module for `machine`, as a program that is entered only at `symbol`."""
     module.triple = machine.triple
@@ -149,19 +174,22 @@ def _optimise(module: Any, symbol: str, machine: Any) -> None:
     passes.getModulePassManager().run(module, passes)
 
 
-def object_code(
-    kernel: Definition, arguments: Arguments, callees: Iterable[Definition], symbol: str, machine: Any
-) -> bytes:
-    """Object code whose one public function, `symbol`, is `status(double *result, void **exception, words)`."""
+def object_codes(
+    kernel: Definition, arguments: Arguments, callees: Iterable[Definition], symbol: str, machines: Sequence[Any]
+) -> list[bytes]:
+    """For each machine, object code with one public function, `status symbol(double *result, void **exception, words)`.
+
+    Choosing instructions is a tenth of the work. The rest is done once, with the first machine in mind.
+    """
     for callee in list(callees):
         _allow_calls_to(callee)
     with global_compiler_lock:
         entry = _entry(kernel, types.Tuple([lowering.type_of(argument) for argument in arguments]))
         entry.library.finalize()
-        module = llvm.parse_assembly(entry.library.get_llvm_str())
+        module = _linked(entry.library)
     module.get_function(entry.fndesc.mangled_name).name = symbol
-    _optimise(module, symbol, machine)
+    _optimise(module, symbol, machines[0])
     needed = {value.name for value in [*module.functions, *module.global_variables] if value.is_declaration}
     if foreign := {name for name in needed - C_LIBRARY if not name.startswith("llvm.")}:
         raise TypeError(f"kernel {kernel.function.__name__} needs Numba's runtime for {sorted(foreign)}")
-    return bytes(machine.emit_object(module))
+    return [bytes(machine.emit_object(module.clone())) for machine in machines]  # Emitting changes a module.

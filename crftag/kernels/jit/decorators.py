@@ -5,13 +5,13 @@ an int, a float or nothing, and neither allocates nor raises. Its machine code t
 run with a warm cache need not import Numba.
 """
 
-import os
 from collections.abc import Callable
 from functools import partial, update_wrapper
 from typing import Any, TypeVar, cast
 
 from crftag.kernels.jit import cache, standalone
 from crftag.kernels.jit.definition import Arguments, Call, Definition, Signature, flatten
+from crftag.kernels.jit.toolchain import is_set
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -19,25 +19,32 @@ _defined: list[Definition] = []
 """Every kernel so far. Numba is told of them all before it compiles one, as that may call any."""
 
 
-def _is_set(variable: str) -> bool:
-    return os.environ.get(variable, "") not in ("", "0")
+def _fast(kernel: Definition, signature: Signature, arguments: Arguments) -> Call | None:
+    """The kernel as object code, unless there is none and this Numba is not trusted to make it."""
+    # Only code that was compiled after a passed self-check is kept, so loading it needs none, nor a checked Numba.
+    if call := standalone.load(kernel, signature):
+        return call
+    if not standalone.numba_is_checked():
+        return None
+    if kernel.function.__module__.startswith("crftag."):
+        cache.fill_once()
+        if call := standalone.load(kernel, signature):
+            return call
+    from crftag.kernels.jit import self_check
+
+    return standalone.build(kernel, signature, arguments, _defined) if self_check.passes() else None
 
 
 def _prepare(kernel: Definition, signature: Signature, arguments: Arguments) -> Call:
     """The kernel ready to call, by the first path that applies."""
-    if _is_set("NUMBA_DISABLE_JIT"):
+    if is_set("NUMBA_DISABLE_JIT"):
         from crftag.kernels.jit import interpreted
 
         return lambda arguments, _: interpreted.run(kernel, arguments)
 
-    if not _is_set("CRFTAG_PLAIN_NUMBA") and standalone.numba_is_checked():
-        # Only code that was compiled after a passed self-check is in the cache, so a warm start needs none.
-        if call := standalone.load(kernel, signature):
-            return call
-        from crftag.kernels.jit import self_check
-
-        if self_check.passes():
-            return standalone.build(kernel, signature, arguments, _defined)
+    may_be_fast = not is_set("CRFTAG_PLAIN_NUMBA") and standalone.arrays_are_as_expected()
+    if may_be_fast and (call := _fast(kernel, signature, arguments)):
+        return call
 
     from crftag.kernels.jit import plain
 

@@ -1,11 +1,14 @@
 """The plain path: a kernel as `numba.njit` compiles and caches it. It starts more slowly, as it imports Numba."""
 
+import re
+import sys
 from collections.abc import Iterable
 from functools import cache as memoised
 from pathlib import Path
 from typing import Any
 
 import numba
+import numpy as np
 from numba.extending import overload
 
 from crftag.kernels.jit import cache, lowering
@@ -39,7 +42,8 @@ def build(kernel: Definition, signature: Signature, arguments: Arguments, callee
     """The kernel from Numba's cache, or newly compiled."""
     for callee in list(callees):
         _allow_calls_to(callee)
-    entry = cache.folder() / f"{cache.entry_name(kernel, signature)}.numba"
+    versions = f"{numba.__version__}-{np.__version__}-{sys.implementation.cache_tag}"
+    entry = cache.folder() / f"{cache.entry_name(kernel, signature)}.{re.sub(r'[.+]', '_', versions)}.numba"
     if not entry.is_dir():
         cache.prepare_to_compile()
     cache.note_use(entry)

@@ -3,11 +3,14 @@
 import ctypes
 import re
 import struct
+import sys
 from collections.abc import Iterable
 from functools import cache as memoised
 from typing import Any
 
-from crftag.kernels.jit import cache, toolchain
+import numpy as np
+
+from crftag.kernels.jit import cache, elf, toolchain
 from crftag.kernels.jit.definition import FLOAT, INT, Arguments, Call, Definition, Signature
 
 CHECKED_NUMBAS = ("0.62", "0.68")
@@ -18,6 +21,15 @@ _ENTRY = ctypes.CFUNCTYPE(
     ctypes.c_int32, ctypes.POINTER(ctypes.c_double), ctypes.POINTER(ctypes.c_void_p), ctypes.c_char_p
 )
 _ADDRESS = "Q"
+
+other_cpus: list[str] = []
+"""CPUs that a kernel is compiled for as well as for this one. It is optimised once, for the first."""
+
+
+class _ArrayFields(ctypes.Structure):
+    """How NumPy's C struct goes on after the header of a Python object, as compiled code expects."""
+
+    _fields_ = (("data", ctypes.c_int64), ("ndim", ctypes.c_int), ("shape", ctypes.POINTER(ctypes.c_int64)))
 
 
 class Linked:
@@ -49,11 +61,23 @@ def numba_is_checked() -> bool:
     return release is not None and release[1] in CHECKED_NUMBAS
 
 
+@memoised
+def arrays_are_as_expected() -> bool:
+    """Whether object code, whichever NumPy it was compiled beside, would find the data and shape of an array."""
+    array = np.empty((2, 3))
+    fields = _ArrayFields.from_address(id(array) + object.__basicsize__)
+    if fields.data != array.__array_interface__["data"][0] or fields.ndim != array.ndim:
+        return False
+    return tuple(fields.shape[: array.ndim]) == array.shape
+
+
 def load(kernel: Definition, signature: Signature) -> Call | None:
-    """The kernel from the cache, if it is there."""
+    """The kernel from the wheel or the cache, if it is there for all the CPUs that are wanted."""
     name = cache.entry_name(kernel, signature)
-    code = cache.read_object(name)
-    return None if code is None else _link(kernel, signature, name, code)
+    code = cache.read_object(name, toolchain.cpu())
+    if code is None or not all(cache.read_object(name, cpu) for cpu in other_cpus):
+        return None
+    return Linked(kernel, signature, link(code, name))
 
 
 def build(kernel: Definition, signature: Signature, arguments: Arguments, callees: Iterable[Definition]) -> Call:
@@ -62,24 +86,32 @@ def build(kernel: Definition, signature: Signature, arguments: Arguments, callee
     from crftag.kernels.jit import compiler
 
     name = cache.entry_name(kernel, signature)
-    code = compiler.object_code(kernel, arguments, callees, name, toolchain.target_machine())
-    cache.write_object(name, code)
-    return _link(kernel, signature, name, code)
+    machines = {cpu: toolchain.target_machine(cpu) for cpu in [*other_cpus, toolchain.cpu()]}
+    codes = dict(zip(machines, compiler.object_codes(kernel, arguments, callees, name, list(machines.values()))))
+    for cpu, code in codes.items():
+        cache.write_object(name, cpu, code)
+    return Linked(kernel, signature, link(codes[toolchain.cpu()], name))
+
+
+def link(code: bytes, symbol: str) -> int:
+    """Load object code into this process, and return the address of its function."""
+    if sys.platform == "linux" and (address := elf.load(code, symbol)):
+        return address
+    return _link_by_llvm(code, symbol)
 
 
 @memoised
 def _engine() -> Any:
     import llvmlite.binding as llvm
 
-    return llvm.create_mcjit_compiler(llvm.parse_assembly(""), toolchain.target_machine())
+    return llvm.create_mcjit_compiler(llvm.parse_assembly(""), toolchain.target_machine(toolchain.cpu()))
 
 
-def _link(kernel: Definition, signature: Signature, symbol: str, code: bytes) -> Call:
-    """Load object code into this process."""
+def _link_by_llvm(code: bytes, symbol: str) -> int:
     import llvmlite.binding as llvm
 
     engine = _engine()
     if not engine.get_function_address(symbol):
         engine.add_object_file(llvm.ObjectFileRef.from_data(code))
         engine.finalize_object()
-    return Linked(kernel, signature, engine.get_function_address(symbol))
+    return int(engine.get_function_address(symbol))
