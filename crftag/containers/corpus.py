@@ -11,7 +11,7 @@ from crftag.base.errors import InputError
 from crftag.containers.alphabet import Alphabet
 from crftag.containers.words import have_same_rules, join_words, words_of_runs
 from crftag.kernels.arrays import Flags, Floats, Ints, Longs, offsets_of, ranges
-from crftag.kernels.crf.scores import Tokens, list_all
+from crftag.kernels.crf.scores import Tokens, copy_runs, list_all
 from crftag.kernels.crf.words import NO_WORDS
 from crftag.kernels.text.scan import drop_repeats
 
@@ -84,6 +84,31 @@ def sequence_range(tokens: Tokens, first: int, stop: int) -> Tokens:
     )
 
 
+def _runs(values: Any, firsts: Longs, lengths: Longs) -> Any:
+    """Runs of 32-bit values, end to end."""
+    out = np.empty(lengths.sum(), values.dtype)
+    copy_runs(values.view(np.int32), firsts, lengths, out.view(np.int32))
+    return out
+
+
+def select_sequences(tokens: Tokens, sequences: Longs) -> tuple[Tokens, Longs]:
+    """A copy of these sequences, in this order, and the number that each of their tokens had."""
+    ids, values, token_starts, sequence_starts, words = tokens
+    firsts = sequence_starts[sequences]
+    lengths = sequence_starts[sequences + 1] - firsts
+    kept = ranges(firsts, lengths)
+    first_uses = token_starts[firsts]
+    n_uses = token_starts[firsts + lengths] - first_uses
+    selected = Tokens(
+        _runs(ids, first_uses, n_uses),
+        _runs(values, first_uses, n_uses) if len(values) else values,
+        offsets_of(token_starts[kept + 1] - token_starts[kept]),
+        offsets_of(lengths),
+        words_of_runs(words, firsts, lengths),
+    )
+    return selected, kept
+
+
 def sequences_from(tokens: Tokens, first: int) -> Tokens:
     """The sequences from `first` on. It is quicker than `sequence_range`, since it keeps the words of the others."""
     if not first:
@@ -145,15 +170,7 @@ class Corpus:
 
     def select(self, sequences: Any) -> "Corpus":
         """The sequences that a NumPy index selects, in its order. Features and labels keep their numbers."""
-        ids, values, token_starts, sequence_starts, words = self.tokens
-        lengths = np.diff(sequence_starts)[sequences]
-        firsts = sequence_starts[:-1][sequences]
-        kept = ranges(firsts, lengths)
-        sizes = np.diff(token_starts)[kept]
-        used = ranges(token_starts[kept], sizes)
-        values = values[used] if len(values) else values
-        words = words_of_runs(words, firsts, lengths)
-        tokens = Tokens(ids[used], values, offsets_of(sizes), offsets_of(lengths), words)
+        tokens, kept = select_sequences(self.tokens, np.arange(len(self))[sequences])
         weights = None if self.sequence_weights is None else self.sequence_weights[sequences]
         return replace(
             self,

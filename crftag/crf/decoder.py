@@ -82,8 +82,8 @@ class Decoder:
                 table = memory.table(
                     words, features.size, lambda new: self._table(WordFeatures(new, features.width, features.vectors))
                 )
-                return WordRows(features.rows, table, NO_VALUES)
-        return WordRows(features.rows, self._table(features), NO_VALUES)
+                return WordRows(features.reads, table, NO_VALUES)
+        return WordRows(features.reads, self._table(features), NO_VALUES)
 
     def _table(self, features: WordFeatures) -> Floats:
         scorer = WordScorer(features, self.layout, self.model.vector_ids)
@@ -120,7 +120,9 @@ class Lattices:
         self._design = design._replace(
             row_starts=design.row_starts[n_tokens:], entry_starts=design.entry_starts[n_tokens:]
         )
-        self._words = self._words._replace(rows=self._words.rows[n_tokens:])
+        reads = self._words.reads
+        reads = reads._replace(places=reads.places[n_tokens:], repeats=reads.repeats[n_tokens:])
+        self._words = self._words._replace(reads=reads)
         self._starts = self._starts[n_sequences:] - n_tokens
         self._n_sequences -= n_sequences
         self._n_tokens -= n_tokens

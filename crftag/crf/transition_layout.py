@@ -14,6 +14,8 @@ from crftag.kernels.crf.sums_float32 import LOWEST, RUN
 from crftag.kernels.crf.sums_float64 import WIDE_EXP_FLOOR
 from crftag.kernels.simd import EXP_FLOOR
 
+_MANY_LABELS = 32  # With fewer, Viterbi tries every source sooner than it could choose among them.
+
 
 class _Factors(NamedTuple):
     """exp(scores - shift). Each is rounded up to its type's floor, but is 0 where the score is -inf."""
@@ -48,31 +50,36 @@ class TransitionLayout:
 
     channels: Ints  # The channel of each item of `sets`.
     n_channels: int  # Channels, rounded up to whole vectors.
+    channel_of_set: Ints  # [set that may have features]: `n_channels` for one that has none.
 
     def __init__(self, topology: Topology, sets: Ints, per_transition: bool = False) -> None:
         n_labels = topology.n_labels
         self._topology = topology
-        self._per_transition = per_transition or topology.orders != (0,)
+        self.per_transition = per_transition or topology.orders != (0,)
         self._width = padded(n_labels)
-        self._pitch = n_labels if self._per_transition else self._width
+        self._pitch = n_labels if self.per_transition else self._width
         # The last source and the last group leave room for whole vectors.
         self._n_cells = padded((topology.n_sources - 1) * self._pitch + self._width)
         self._stride = padded(topology.n_states - n_labels + self._width)
 
+        some_lead_everywhere = topology.connected[:-1].all(axis=1).any()
+        self._skips_sources = n_labels >= _MANY_LABELS and some_lead_everywhere and not self.per_transition
+
         transitions = np.flatnonzero(topology.allowed)
-        self._cells = transitions // n_labels * self._pitch + transitions % n_labels  # [transition]
-        self._sets = topology.sets[:, transitions]  # [order, transition]
-        if self._per_transition:
+        self.cells = transitions // n_labels * self._pitch + transitions % n_labels  # [transition]
+        self.sets = topology.sets[:, transitions]  # [order, transition]
+        if self.per_transition:
             has_features = np.bincount(sets, minlength=topology.n_sets) > 0
-            channel_of_set = np.cumsum(has_features, dtype=np.int32) - 1
-            linked = has_features[self._sets]
-            self.channels = channel_of_set[sets]
+            linked = has_features[self.sets]
             self.n_channels = padded(max(1, int(has_features.sum())))
-            self._link_channels = channel_of_set[self._sets[linked]].astype(np.uint32)
-            self._link_cells = np.broadcast_to(self._cells, linked.shape)[linked].astype(np.uint32)
+            self.channel_of_set = np.where(has_features, np.cumsum(has_features, dtype=np.int32) - 1, self.n_channels)
+            self.channels = self.channel_of_set[sets]
+            self._link_channels = self.channel_of_set[self.sets[linked]].astype(np.uint32)
+            self._link_cells = np.broadcast_to(self.cells, linked.shape)[linked].astype(np.uint32)
         else:
             self.channels = sets
             self.n_channels = self._width
+            self.channel_of_set = np.arange(n_labels, dtype=np.int32)
             self._link_channels = self._link_cells = np.zeros(0, np.uint32)
 
     def _transpose(self, cells: NDArray[Any], out: NDArray[Any]) -> None:
@@ -80,23 +87,35 @@ class TransitionLayout:
         n_labels = self._topology.n_labels
         out.reshape(-1, self._width)[:, :n_labels] = cells.reshape(-1, self._width)[:n_labels, :n_labels].T
 
+    def _bounds(self, transitions: Floats) -> tuple[Floats, Floats]:
+        """`Chain.floors` and `Chain.ceilings`."""
+        n_labels = self._topology.n_labels
+        if not self._skips_sources:
+            return transitions[:0], transitions[:0]
+        between_labels = transitions.reshape(-1, self._width)[:n_labels, :n_labels]
+        floors, ceilings = np.full((2, self._width), -np.inf, np.float32)
+        between_labels.min(axis=1, out=floors[:n_labels])
+        between_labels.max(axis=1, out=ceilings[:n_labels])
+        return floors, ceilings
+
     def chain(self, biases: Floats, final: Floats, like: Chain | None = None) -> Chain:
         """The tables for these weights. Given another chain to be `like`, it is quicker and serves only best paths."""
         topology = self._topology
         n_labels = topology.n_labels
         transitions = aligned(self._n_cells)
         transitions[:] = -np.inf
-        transitions[self._cells] = biases[self._sets].sum(axis=0)
+        transitions[self.cells] = biases[self.sets].sum(axis=0)
         endings = np.full(self._stride, -np.inf, np.float32)
         endings[: topology.n_states] = final
+        floors, ceilings = self._bounds(transitions)
         if like is not None:
-            return like._replace(transitions=transitions, final=endings)
+            return like._replace(transitions=transitions, final=endings, floors=floors, ceilings=ceilings)
         factors = _factors(transitions)
         final_factors = _factors(endings)
-        n_transposed = 0 if self._per_transition else n_labels * self._width
+        n_transposed = 0 if self.per_transition else n_labels * self._width
         transposed = aligned(n_transposed)
         wide_transposed = np.zeros(n_transposed)
-        if not self._per_transition:
+        if not self.per_transition:
             self._transpose(factors.narrow, transposed)
             self._transpose(factors.wide, wide_transposed)
         return Chain(
@@ -108,13 +127,15 @@ class TransitionLayout:
             pitch=self._pitch,
             stride=self._stride,
             n_channels=self.n_channels,
-            per_transition=int(self._per_transition),
-            edge_step=self._n_cells if self._per_transition else 0,
+            per_transition=int(self.per_transition),
+            edge_step=self._n_cells if self.per_transition else 0,
             link_channels=self._link_channels,
             link_cells=self._link_cells,
             source_offsets=np.arange(max(n_labels, RUN), dtype=np.uint32) * (topology.n_groups * self._pitch),
             transitions=transitions,
             final=endings,
+            floors=floors,
+            ceilings=ceilings,
             shift=factors.shift,
             final_shift=final_factors.shift,
             factors=factors.narrow,
@@ -128,8 +149,8 @@ class TransitionLayout:
 
     def gradient(self, counts: Doubles) -> Doubles:
         """The gradient of the biases, then of the final weights, given `Scratch.counts`."""
-        uses = np.tile(counts[self._cells], len(self._sets))
-        biases = np.bincount(self._sets.ravel(), uses, self._topology.n_sets)
+        uses = np.tile(counts[self.cells], len(self.sets))
+        biases = np.bincount(self.sets.ravel(), uses, self._topology.n_sets)
         return np.concatenate([biases, counts[self._n_cells :][: self._topology.n_states]])
 
 
@@ -186,4 +207,6 @@ def make_scratch(chain: Chain, longest: int, sums: bool = True) -> Scratch:
     else:
         buffers["scores"] = buffers["nodes"]
         buffers["residuals"] = buffers["marginals"]
-    return Scratch(**buffers, counts=np.zeros(len(chain.rounded) if sums else 0))
+    return Scratch(
+        **buffers, sources=np.empty(chain.n_labels, np.uint32), counts=np.zeros(len(chain.rounded) if sums else 0)
+    )

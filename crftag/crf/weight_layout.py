@@ -20,6 +20,7 @@ from crftag.kernels.crf.scores import (
 
 _ONE = np.ones(1, np.float32)
 _MOST_LANES = 1 << 31  # In the buffer: positions are 32-bit.
+_MOST_USES = 1 << 32  # In a design: positions are 32-bit.
 _TYPICAL_USES = 8
 """Stands in for each feature's frequency, which a model does not record."""
 
@@ -70,15 +71,17 @@ def place_all(starts: Longs, channels: Ints, width: int, weights: Floats) -> tup
 
 def empty_design(layout: WeightLayout, n_tokens: int, n_ids: int, n_entries: int, valued: bool) -> DesignMatrix:
     """Room for this many tokens, features and sparse weights, and the spare items that `fill_design` writes."""
+    if max(n_ids, n_entries) >= _MOST_USES:
+        raise LimitError("this input uses weights more than 4 billion times; use less data, or more blank lines")
     entry_bytes = 12 if valued else 8
     limits.require_memory(entry_bytes * n_entries, "scoring this input", "put blank lines between sentences")
     return DesignMatrix(
         width=layout.width,
         valued=valued,
-        row_starts=np.empty(n_tokens + 1, np.int64),
+        row_starts=np.empty(n_tokens + 1, np.uint32),
         rows=np.empty(n_ids + SPARE, np.uint32),
         row_values=np.empty(n_ids + SPARE, np.float32) if valued else _ONE,
-        entry_starts=np.empty(n_tokens + 1, np.int64),
+        entry_starts=np.empty(n_tokens + 1, np.uint32),
         entry_weights=np.empty(n_entries + SPARE, np.uint32),
         entry_scores=np.empty(n_entries + SPARE, np.uint32),
         entry_values=np.empty(n_entries + SPARE, np.float32) if valued else _ONE,
@@ -93,3 +96,10 @@ def make_design(layout: WeightLayout, tokens: Tokens) -> DesignMatrix:
     most_sparse_features = min(n_ids, n_entries)
     fill_design(layout, tokens, design, np.empty(2 * most_sparse_features + SPARE, np.uint32))
     return design
+
+
+def trimmed(design: DesignMatrix) -> DesignMatrix:
+    """The design without its room for dense rows that turned out to be sparse, for keeping."""
+    n_rows = design.row_starts[-1]
+    row_values = design.row_values[:n_rows].copy() if design.valued else _ONE
+    return design._replace(rows=design.rows[:n_rows].copy(), row_values=row_values)

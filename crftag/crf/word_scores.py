@@ -11,11 +11,11 @@ import numpy as np
 from crftag.base import limits
 from crftag.base.errors import LimitError
 from crftag.containers.corpus import NO_VALUES, flattened
-from crftag.crf.weight_layout import make_design
-from crftag.kernels.arrays import Floats, Ints, Longs, UInts, aligned, offsets_of
+from crftag.crf.weight_layout import make_design, trimmed
+from crftag.kernels.arrays import Floats, Ints, Longs, UInts, aligned, clear, offsets_of
 from crftag.kernels.crf.products import Lanes, Matrix, add_product
 from crftag.kernels.crf.scores import Tokens, WeightLayout, add_up, spread
-from crftag.kernels.crf.words import Reads, WordRows, Words, fill_rows
+from crftag.kernels.crf.words import Reads, WordRows, Words, mark_read, mark_repeats
 from crftag.kernels.text.expand import OUTSIDE
 
 if TYPE_CHECKING:
@@ -27,9 +27,9 @@ _REMEDY = "use fewer labels or more blank lines"
 
 
 class _Slots(NamedTuple):
-    reads: Reads
     of_kinds: Longs  # [kind]: its slot.
-    steps: list[int]  # Those of the first slots, which have one read each.
+    single_steps: list[int]  # Those of the first slots, which have one read each.
+    shared_steps: dict[int, list[int]]  # Those of each other slot, by its one kind.
 
 
 class _Product(NamedTuple):
@@ -48,18 +48,24 @@ def _slots(words: Words, vector_steps: set[int]) -> _Slots:
     for kind, step in zip(words.kinds.tolist(), words.steps.tolist()):
         steps_of_kinds.setdefault(kind, []).append(step)
     single_steps = sorted({steps[0] for steps in steps_of_kinds.values() if len(steps) == 1} | vector_steps)
-    reads = [(slot, step, -1) for slot, step in enumerate(single_steps)]
-    n_slots = len(single_steps)
-    of_kinds = []
-    for kind, steps in steps_of_kinds.items():
-        if len(steps) == 1:
-            of_kinds.append(single_steps.index(steps[0]))
-        else:
-            of_kinds.append(n_slots)
-            reads += [(n_slots, step, kind) for step in steps]
-            n_slots += 1
-    slots, read_steps, kinds = np.array(reads, np.int64).T.copy()
-    return _Slots(Reads(slots, read_steps, kinds, n_slots), np.array(of_kinds, np.int64), single_steps)
+    shared_steps = {kind: steps for kind, steps in steps_of_kinds.items() if len(steps) > 1}
+    shared_slots = {kind: slot for slot, kind in enumerate(shared_steps, len(single_steps))}
+    of_kinds = [shared_slots[k] if k in shared_slots else single_steps.index(s[0]) for k, s in steps_of_kinds.items()]
+    return _Slots(np.array(of_kinds, np.int64), single_steps, shared_steps)
+
+
+def _reads(words: Words, slots: _Slots, width: int) -> Reads:
+    by_slot = [*([step] for step in slots.single_steps), *slots.shared_steps.values()]
+    steps = np.array([step for own in by_slot for step in own], np.int64)
+    offsets = np.array([slot * width for slot, own in enumerate(by_slot) for _ in own], np.int64)
+    repeats = np.zeros(len(words.places), np.uint32)
+    first = len(slots.single_steps)
+    for kind, own in slots.shared_steps.items():
+        mark_repeats(words, kind, steps, first, first + len(own), np.empty_like(words.track), repeats)
+        first += len(own)
+    word_lanes = len(by_slot) * width
+    track = words.track.view(np.uint32) * np.uint32(word_lanes)
+    return Reads(words.places, track, steps, offsets, repeats, len(words.features) * word_lanes)
 
 
 def by_word(tokens: Tokens, width: int, vectors: "VectorFeatures | None") -> tuple[Tokens, "WordFeatures | None"]:
@@ -75,21 +81,21 @@ class WordFeatures:
     """The features that some tokens get from their words, as rows of `width` channels."""
 
     def __init__(self, words: Words, width: int, vectors: "VectorFeatures | None") -> None:
-        reads, of_kinds, self.steps = _slots(words, {rule.step for rule in vectors.rules} if vectors else set())
+        slots = _slots(words, {rule.step for rule in vectors.rules} if vectors else set())
+        self.steps = slots.single_steps
         self.width = width
-        self.n_slots = reads.n_slots
+        self.n_slots = len(slots.single_steps) + len(slots.shared_steps)
         self.texts = words.texts
         self.vectors = vectors
         n_words, n_kinds = words.features.shape
-        self.n_rows = n_words * reads.n_slots
+        self.n_rows = n_words * self.n_slots
         self.size = (self.n_rows + 1) * width  # Lanes in a table.
         if max(self.size, n_words * vectors.n_dimensions if vectors else 0) >= _MOST_LANES:
             raise LimitError(f"the scores of {n_words:,} distinct words need more than 8 GiB; {_REMEDY}")
         limits.require_memory(8 * self.size, f"scoring {n_words:,} distinct words", _REMEDY)
-        self.rows = np.empty((len(words.places), len(reads.slots)), np.uint32)
-        fill_rows(words, reads, width, np.empty(len(reads.slots), np.int32), self.rows)
-        by_slot = np.argsort(of_kinds, kind="stable")
-        slot_starts = offsets_of(np.bincount(of_kinds, minlength=reads.n_slots))[:-1]
+        self.reads = _reads(words, slots, width)
+        by_slot = np.argsort(slots.of_kinds, kind="stable")
+        slot_starts = offsets_of(np.bincount(slots.of_kinds, minlength=self.n_slots))[:-1]
         starts = np.append(np.arange(n_words)[:, None] * n_kinds + slot_starts, n_words * n_kinds)
         self.slots = Tokens(words.features.take(by_slot, axis=1).ravel(), NO_VALUES, starts, np.array([0, self.n_rows]))
         """Each word's slots, as one sequence of tokens."""
@@ -97,7 +103,7 @@ class WordFeatures:
     def drop_unread(self) -> None:
         """Forget the features of the rows that no token adds. Which of them are known depends on the blocks read."""
         is_read = np.zeros(self.n_rows + 1, bool)
-        is_read[self.rows // self.width] = True
+        mark_read(self.reads, self.width, is_read)
         self.slots.ids[np.repeat(~is_read[:-1], np.diff(self.slots.token_starts))] = -1
 
 
@@ -160,11 +166,11 @@ class WordScorer:
 
     def __init__(self, features: WordFeatures, layout: WeightLayout, vector_ids: Ints) -> None:
         self.size = features.size
-        self.rows = features.rows
+        self.reads = features.reads
         self.word_lanes = features.n_slots * features.width
         self._n_rows = features.n_rows
         self._width = features.width
-        self._design = make_design(layout, features.slots)
+        self._design = trimmed(make_design(layout, features.slots))
         self.vectors: VectorScorer | None = None
         if features.vectors is not None:
             self.vectors = VectorScorer(features, features.vectors, vector_ids, layout)
@@ -175,8 +181,8 @@ class WordScorer:
         scores[-self._width :] = 0
         if self.vectors:
             self.vectors.add(self.vectors.every_word, weights, scores)
-        residuals[:] = 0
-        return WordRows(self.rows, scores, residuals)
+        clear(residuals)
+        return WordRows(self.reads, scores, residuals)
 
     def spread(self, rows: WordRows, gradient: Floats) -> None:
         """Add the residuals that tokens have left in `rows` to the gradient of the buffer."""

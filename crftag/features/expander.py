@@ -17,7 +17,7 @@ from crftag.features.templates import Attribute, Macro, Rule
 from crftag.features.vocabulary import Vocabulary
 from crftag.kernels.arrays import Ints, Longs, UInts, offsets_of
 from crftag.kernels.crf.scores import Tokens
-from crftag.kernels.crf.words import NO_WORDS, Words
+from crftag.kernels.crf.words import MOST_READS, NO_WORDS, Words
 from crftag.kernels.text import expand
 from crftag.kernels.text.expand import OUTSIDE, RuleTable
 from crftag.kernels.text.interning import PADDING, Strings
@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 _REACH = OUTSIDE // 2
 """Places up to this far outside a sequence have values of their own: first those before it, then those after."""
 _OUTSIDE_NAMES = [f"_B{distance:+}" for distance in range(-_REACH, _REACH + 1) if distance]
+_MOST_SHARED_READS = MOST_READS - (2 * _REACH + 1)  # Each step may need a read besides those of kinds with several.
 _USUAL_NAME_BYTES = 32  # Room for each feature's name at the first try.
 _MOST_ITEMS = 1 << 31  # In the grid, or among a block's features: positions are 32-bit.
 _REMEDY = "use fewer rules, shorter tokens or more blank lines"
@@ -107,13 +108,16 @@ def _word_kinds(rules: Sequence[Rule], token_column: int) -> list[list[int]]:
     def reads_a_word(rule: Rule) -> bool:
         return len(rule.macros) == 1 and _is_near(rule.macros[0]) and rule.columns == {token_column}
 
-    return [
+    chosen = [
         kind
         for first, kind in kinds.items()
         if all(reads_a_word(rules[r]) for r in kind)
         and not rules[first].uses_lexicon  # A phrase makes a word's class depend on its neighbours.
         and not any(_may_collide(rules[first], rules[other]) for other in kinds if other != first)
     ]
+    while sum(len(kind) for kind in chosen if len(kind) > 1) > _MOST_SHARED_READS:
+        chosen.remove(max(chosen, key=len))
+    return chosen
 
 
 def _far_values(macro: Macro, track: UInts, places: UInts, sequence_starts: Longs) -> UInts:

@@ -32,6 +32,11 @@ def aligned(count: int) -> Floats:
     return buffer[skip : skip + count]
 
 
+def clear(array: Floats) -> None:
+    """Set to 0. NumPy does that several times as fast to bytes as to floats."""
+    array.view(np.uint8).fill(0)
+
+
 def offsets_of(lengths: NDArray[np.integer]) -> Longs:
     """Where each of these consecutive runs starts, then where the last one ends."""
     offsets = np.zeros(len(lengths) + 1, np.int64)

@@ -1,8 +1,8 @@
 """Vector and word operations for kernels.
 
 These NumPy bodies define the meaning, and run when kernels are interpreted. `lowering` turns each into a few LLVM
-instructions, which LLVM fits to the CPU at hand. Vectors are float32 and take `+`, `-` and `*`; a scalar operand is
-repeated in every lane.
+instructions, which LLVM fits to the CPU at hand. Vectors are float32 and take `+`, `-`, `*` and `/`; a scalar operand
+is repeated in every lane.
 """
 
 from typing import Any
@@ -40,6 +40,12 @@ def load_halves(array: Halves, index: int, like: Vector) -> Vector:
 def store_halves(array: Halves, index: int, vector: Vector) -> None:
     """Store each lane rounded to 8 significant bits."""
     array[index : index + len(vector)] = (vector.astype(np.float32).view(np.uint32) + 0x8000) >> 16
+
+
+def transpose(source: Floats, start: int, source_pitch: int, target: Floats, to: int, target_pitch: int) -> None:
+    """Copy a square of LANES rows from `source[start:]` to `target[to:]` as columns. Rows start a pitch apart."""
+    rows, columns = np.indices((LANES, LANES))
+    target[to + columns * target_pitch + rows] = source[start + rows * source_pitch + columns]
 
 
 def fma(a: Vector, b: Vector, c: Vector) -> Vector:
@@ -90,6 +96,11 @@ def _bits(flags: Any) -> Word:
 def bytes_below(data: Bytes, index: int, bound: int) -> Word:
     """One bit for each of the 64 bytes from `index` on, set where the byte is less than `bound`."""
     return _bits(data[index : index + 64] < bound)
+
+
+def lanes_from(vector: Vector, bound: Any) -> Word:
+    """One bit for each of LANES lanes, set where the lane is at least `bound`."""
+    return _bits(vector >= np.float32(bound))
 
 
 def differing_bytes(a: Bytes, i: int, b: Bytes, j: int) -> Word:

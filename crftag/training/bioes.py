@@ -30,7 +30,8 @@ def _obstacle(options: Options, names: tuple[str, ...] = _PAIR_OPTIONS) -> str |
     """An option under which BIOES would not be the same paths."""
     if not options.uses("orders"):
         return "algorithm"
-    return next((name for name in names if getattr(options, name) != getattr(Options, name)), None)
+    usual = replace(options, all_transitions=None) if options.all_transitions else options
+    return next((name for name in names if getattr(usual, name) != getattr(Options, name)), None)
 
 
 def check_bioes(bioes: object, options: Options, old: Model | None) -> None:

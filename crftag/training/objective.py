@@ -2,15 +2,16 @@
 
 import numpy as np
 
+from crftag.crf.arc_layout import ArcLayout
 from crftag.crf.transition_layout import TransitionLayout
-from crftag.kernels.arrays import Doubles, Floats
+from crftag.kernels.arrays import Doubles, Floats, clear
 from crftag.kernels.crf.gradient import add_at
 from crftag.kernels.descent import PIECE, add_prior
 from crftag.optimise.space import Space
 from crftag.parallel.workers import Workers
 from crftag.training.options import Options
 from crftag.training.problem import Problem
-from crftag.training.shards import Shard, divide, shape_of
+from crftag.training.shards import Parts, Shard, shape_of
 
 
 class Objective:
@@ -31,7 +32,13 @@ class Objective:
         self.set_variance(options.gaussian_variance)
         self._biases = slice(len(model.sets), len(model.sets) + model.topology.n_sets)
         self._layout = TransitionLayout(model.topology, model.sets)
-        self._shards = workers.keep(Shard, divide(problem, workers.most_parts), shape_of(model, self._layout))
+        shape = shape_of(model, self._layout)
+        self._arcs = None
+        if not generative:
+            may_score = problem.learnt[: model.topology.n_sets] | (model.biases != 0)
+            self._arcs = ArcLayout(model.topology, self._layout, may_score)
+            shape = shape._replace(graph=self._arcs.graph(shape.chain))
+        self._shards = workers.keep(Shard, Parts(problem, workers.most_parts), shape)
         self._numbers = workers.call(Shard.weight_numbers, self._shards)
 
     def set_variance(self, variance: float) -> None:
@@ -40,12 +47,13 @@ class Objective:
 
     def __call__(self, x: Floats, gradient: Floats) -> float:
         chain = self._layout.chain(x[self._biases], x[self._biases.stop : self.space.size])
-        shares = self._workers.call(Shard.gradient, self._shards, chain, x, self._generative)
+        graph = self._arcs.graph(chain) if self._arcs else None
+        shares = self._workers.call(Shard.gradient, self._shards, chain, x, graph, self._generative)
         counts = np.sum([share.counts for share in shares], axis=0)
         gradient[self._biases.start : self.space.size] = self._layout.gradient(counts) * self._learnt
 
         def add_shares_and_prior(sums: Doubles, first: int, stop: int) -> None:
-            gradient[first * PIECE : min(stop * PIECE, self._biases.start)] = 0
+            clear(gradient[first * PIECE : min(stop * PIECE, self._biases.start)])
             for numbers, share in zip(self._numbers, shares):
                 add_at(gradient, numbers, share.gradient, first * PIECE, stop * PIECE)
             add_prior(x, self._centre, self.precision, gradient, sums, first, stop)

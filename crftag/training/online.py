@@ -23,7 +23,7 @@ from crftag.optimise.stopping import Stop, levelled_off
 from crftag.parallel.workers import Workers
 from crftag.training.options import Options
 from crftag.training.problem import Problem
-from crftag.training.shards import Shard, divide, shape_of
+from crftag.training.shards import Shard, shape_of, whole
 
 _RUN = 64  # The most sequences between changes to the transitions.
 _FEWEST_RUNS = 32  # In a pass, so that the transitions keep up on little data.
@@ -45,11 +45,10 @@ class _Online:
         self._layout = TransitionLayout(model.topology, model.sets)
         shape = shape_of(model, self._layout)
         self._like = None if adaptive else shape.chain  # The perceptron needs only best paths.
-        (part,) = divide(problem, 1)
-        self.shard = shard = Shard(part, shape)
+        self.shard = shard = Shard(whole(problem), shape)
         self._rows = NO_ROWS
         if shard.words:
-            self._rows = WordRows(shard.words.rows, aligned(shard.words.size), aligned(shard.words.size))
+            self._rows = WordRows(shard.words.reads, aligned(shard.words.size), aligned(shard.words.size))
         self._features = self._learner(shard.size, shard.cells, shard.numbers)
         others = np.arange(len(model.sets), len(model.weights), dtype=np.uint32)
         self._rest = self._learner(len(others), problem.learnt, others[problem.learnt])
@@ -97,7 +96,8 @@ class _Online:
             return
         starts = self.shard.sequence_starts
         tokens = ranges(starts[run], starts[run + 1] - starts[run])
-        used = np.unique(words.rows[tokens] // words.word_lanes).astype(np.int64)
+        places = words.reads.places[tokens, None] + words.reads.steps
+        used = np.unique(words.reads.track[places] // words.word_lanes).astype(np.int64)
         for table in (self._rows.scores, self._rows.residuals):
             table[: len(table) - len(table) % words.word_lanes].reshape(-1, words.word_lanes)[used] = 0
         products = words.vectors.products(used[used >= OUTSIDE])

@@ -59,7 +59,12 @@ class Options:
     well_formed: bool = _option(
         True, bool, "With B-/I- labels, rule out ill-formed pairs that the data lacks (default model only)."
     )
-    all_transitions: bool = _option(True, bool, "If false, label pairs that the data lacks score 0.")
+    all_transitions: bool | None = _option(
+        None,
+        bool,
+        "If false, label pairs that the data lacks score 0. Default: true, but with over 128 labels, "
+        "not for pairs of rare ones.",
+    )
     end_weights: bool = _option(
         True, bool, "If false, learn no weights for a sequence's start and end, which CRFsuite and Wapiti lack."
     )

@@ -23,6 +23,8 @@ from crftag.training.plain_chain import as_plain_chain
 from crftag.training.problem import Problem, is_used, occurrences, per_token
 from crftag.training.structure import choose_labels, choose_topology
 
+_MANY_LABELS = 128  # Beyond this, the pairs of labels take most of the time.
+_LEAST_BY_CHANCE = 1.0  # Occurrences of a pair, if its labels were independent.
 _CELLS = 1 << 22  # Tokens times transitions that are looked through at once.
 
 
@@ -212,6 +214,20 @@ def _transition_counts(topology: Topology, corpus: Corpus, transitions: Ints) ->
     return np.concatenate([biases, final], dtype=np.float32)
 
 
+def _rare_pairs(topology: Topology, counts: Floats) -> Flags:
+    """Among the default model's `_transition_counts`, the unseen pairs that would be unlikely even by chance.
+
+    Their absence says next to nothing, so they would stay near 0. Holding them there lets them share one factor.
+    """
+    n_labels = topology.n_labels
+    between = slice(n_labels, n_labels + n_labels**2)
+    pairs = counts[between].reshape(n_labels, n_labels)
+    by_chance = np.outer(pairs.sum(axis=1), pairs.sum(axis=0)) / max(pairs.sum(), 1)
+    is_rare = np.zeros(len(counts), bool)
+    is_rare[between] = ((pairs == 0) & (by_chance < _LEAST_BY_CHANCE)).ravel()
+    return is_rare
+
+
 def _whole_paths(gold: Ints, sequence_starts: Longs) -> Ints:
     """The labels, with -1 throughout each sequence that has any."""
     is_partial = np.repeat(_any_in_sequence(gold < 0, sequence_starts), np.diff(sequence_starts))
@@ -250,8 +266,10 @@ def make_problem(
     # Which of the other weights may move.
     transition_counts = _transition_counts(topology, data, transitions)
     learnt = np.append(topology.biased, np.ones(topology.n_states, bool))
-    if not options.all_transitions:
+    if options.all_transitions is False:
         learnt &= transition_counts > 0
+    elif options.all_transitions is None and topology.n_labels > _MANY_LABELS and not topology.is_mallet:
+        learnt &= ~_rare_pairs(topology, transition_counts)
 
     problem = Problem(
         model=model,

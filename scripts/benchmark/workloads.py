@@ -15,7 +15,7 @@ POS_GRAMS = [(-2,), (-1,), (0,), (1,), (2,), (-2, -1), (-1, 0), (0, 1), (1, 2), 
 
 
 def sentences(path: Path) -> Iterator[Sentence]:
-    for block in re.split(r"\n\s*\n", path.read_text(encoding="latin-1")):
+    for block in re.split(r"\n\s*\n", path.read_text(encoding="utf-8")):
         rows = [line.split() for line in block.split("\n") if line.strip() and "-DOCSTART-" not in line]
         if rows:
             yield rows

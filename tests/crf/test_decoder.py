@@ -125,3 +125,21 @@ def test_the_number_of_paths_is_a_whole_number_within_the_limit(n):
     lattices = Decoder(naive.random_model(np.random.default_rng(0), None)).lattices(naive.tokens_of([[]]))
     with pytest.raises(CrftagError, match="`n_best`"):
         lattices.best(n)
+
+
+@pytest.mark.parametrize("scale", [0.3, 3])
+@pytest.mark.parametrize("restricted", [False, True])
+def test_skipping_hopeless_sources_changes_no_path(scale, restricted):
+    rng = np.random.default_rng(5)
+    model = naive.random_model(rng, None, n_labels=43, scale=4)
+    model.biases[:] *= scale / 4
+    if restricted:
+        model.topology.connected[5:9, 20:30] = False
+    tokens = naive.tokens_of(naive.random_sequences(rng, [1, 2, 9, 30]))
+    masks = make_masks(rng.random((42, 43)) < 0.8, np.arange(42, dtype=np.int32))
+    decoder = Decoder(model)
+    assert len(decoder.chain.floors)
+    skipping = decoder.lattices(tokens).best(20, masks)
+    decoder.chain = decoder.chain._replace(floors=decoder.chain.floors[:0])
+    for found, expected in zip(skipping, decoder.lattices(tokens).best(20, masks)):
+        assert (found == expected).all()

@@ -19,7 +19,7 @@ def _vector_rows(a, b, halves, out, like):
     y = simd.load(b, 3, like)
     simd.prefetch(a, 10**9)
     simd.store(out[0], 0, x + y)
-    simd.store(out[1], 0, 2.0 - x * y)
+    simd.store(out[1], 0, 2.0 - x * y / (x + 1))
     simd.store(out[2], 0, simd.fma(x, 0.5, y))
     simd.store(out[3], 0, simd.maximum(x, y))
     simd.store(out[4], 0, simd.exp(simd.load(b, SIZE + 3, like)))
@@ -34,6 +34,8 @@ def vector_operations(a, b, halves, out) -> None:
     _vector_rows(a, b, halves[0], out[0], simd.zeros())
     _vector_rows(a, b, halves[1], out[1], simd.zeros(24))
     _vector_rows(a, b, halves[2], out[2], simd.zeros(48))
+    out[0, 6, 2] = simd.lanes_from(simd.load(a, 2), a[5])
+    simd.transpose(b, 2, 9, a, SIZE, 11)
 
 
 @kernel
@@ -66,13 +68,14 @@ def both_ways(function, *arrays):
 def test_vector_operations():
     random = np.random.default_rng(0)
     for _ in range(20):
-        a = random.uniform(1, 9, SIZE + 1).astype(np.float32)
+        a = random.uniform(1, 9, 3 * SIZE).astype(np.float32)
         b = -random.uniform(0, 90, 2 * SIZE + 3).astype(np.float32)
         b[:SIZE] *= -0.1
         b[SIZE + 3 : SIZE + 6] = [0, -np.inf, simd.EXP_FLOOR]
-        *_, halves, out = both_ways(
+        turned, _, halves, out = both_ways(
             vector_operations, a, b, np.zeros((3, SIZE + 1), np.uint16), np.zeros((3, 7, SIZE), np.float32)
         )
+        assert_array_equal(*turned)
         assert_array_equal(*halves)
         assert_allclose(*out, rtol=1e-6)
 

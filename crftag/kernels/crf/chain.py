@@ -47,6 +47,8 @@ class Chain(NamedTuple):
     source_offsets: UInts  # [k]: k * n_groups * pitch, the cells from a group's first source to its k-th.
     transitions: Floats  # [source, pitch]: each cell's bias.
     final: Floats  # [stride]: the score for ending in each state.
+    floors: Floats  # [width]: each source's lowest transition. Empty where Viterbi is not to skip sources.
+    ceilings: Floats  # [width]: its highest.
     shift: float  # The largest of `transitions`.
     final_shift: float  # The largest of `final`.
     factors: Floats  # [source, pitch]: exp(transitions - shift).
@@ -65,6 +67,7 @@ class Scratch(NamedTuple):
     scores: Floats  # [token, channel]. Per label, this is `nodes`.
     nodes: Floats  # [token, width]: each label's score; -inf where a mask rules it out.
     edges: Floats  # [token, edge_step]: each cell's score.
+    sources: UInts  # [label]: those that Viterbi is trying.
     # Forward-backward in float32.
     alpha: Floats  # [token, stride]: the scaled sum over paths into each state. Viterbi keeps its best scores here.
     beta: Floats  # [token, stride]: the same for paths onward, scaled so that alpha * beta is a probability.

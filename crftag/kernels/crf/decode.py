@@ -28,15 +28,22 @@ class Batch(NamedTuple):
 
 
 @inline
+def add_up_sequence(batch: Batch, s: int, scores: Floats) -> int:
+    """Write `scores[token, channel]` for sequence s. Returns its length."""
+    first, stop = signed(batch.sequence_starts[s]), signed(batch.sequence_starts[s + 1])
+    add_up(batch.design, batch.weights, first, stop, scores)
+    if len(batch.words.reads.steps):
+        add_rows(batch.words, batch.design.width, first, stop, scores)
+    return stop - first
+
+
+@inline
 def score_sequence(batch: Batch, s: int, masked: bool) -> int:
     """Write the scores of sequence s to the scratch, under the batch's masks if `masked`. Returns its length."""
-    first, stop = signed(batch.sequence_starts[s]), signed(batch.sequence_starts[s + 1])
-    add_up(batch.design, batch.weights, first, stop, batch.work.scores)
-    if len(batch.words.rows):
-        add_rows(batch.words, batch.design.width, first, stop, batch.work.scores)
-    first_mask = first if masked and len(batch.masks.choices) else UNMASKED
-    set_scores(batch.chain, batch.work, stop - first, batch.masks, first_mask)
-    return stop - first
+    n = add_up_sequence(batch, s, batch.work.scores)
+    first_mask = batch.sequence_starts[s] if masked and len(batch.masks.choices) else UNMASKED
+    set_scores(batch.chain, batch.work, n, batch.masks, first_mask)
+    return n
 
 
 @kernel

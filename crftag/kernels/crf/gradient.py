@@ -1,10 +1,11 @@
 """The negative log-likelihood of a run of sequences, and its gradient."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
-from crftag.kernels.arrays import Floats, Ints, UInts
+from crftag.kernels.arrays import Doubles, Floats, Ints, UInts
 from crftag.kernels.crf.chain import add_path, set_residuals
 from crftag.kernels.crf.decode import Batch, score_sequence
 from crftag.kernels.crf.forward_backward import forward_backward
@@ -39,13 +40,19 @@ def _expect(batch: Batch, s: int, masked: bool, amount: float) -> float:
 
 
 @inline
-def spread_marginals(batch: Batch, s: int, gradient: Floats) -> None:
-    """Add the marginals of sequence s to the gradient of the weights, and of the rows of words, that it uses."""
+def spread_sequence(batch: Batch, s: int, residuals: Floats, gradient: Floats) -> None:
+    """Add `residuals[token, channel]` of sequence s to the gradient of the weights and rows of words that it uses."""
     first, stop = batch.sequence_starts[s], batch.sequence_starts[s + 1]
-    set_residuals(batch.chain, batch.work, stop - first)
-    spread(batch.design, batch.work.residuals, first, stop, 1.0, gradient)
-    if len(batch.words.rows):
-        spread_rows(batch.words, batch.design.width, first, stop, batch.work.residuals)
+    spread(batch.design, residuals, first, stop, 1.0, gradient)
+    if len(batch.words.reads.steps):
+        spread_rows(batch.words, batch.design.width, first, stop, residuals)
+
+
+@inline
+def spread_marginals(batch: Batch, s: int, gradient: Floats) -> None:
+    """`spread_sequence`, of the marginals in the scratch."""
+    set_residuals(batch.chain, batch.work, batch.sequence_starts[s + 1] - batch.sequence_starts[s])
+    spread_sequence(batch, s, batch.work.residuals, gradient)
 
 
 @inline
@@ -79,12 +86,11 @@ def sequence_gradient(batch: Batch, s: int, targets: Targets, generative: int, g
 
 
 @kernel
-def batch_gradient(batch: Batch, targets: Targets, generative: int, gradient: Floats) -> float:
-    """Add each sequence's gradient, as `sequence_gradient` does, and return their loss."""
-    loss = 0.0
-    for s in range(len(batch.sequence_starts) - 1):
-        loss += sequence_gradient(batch, s, targets, generative, gradient)
-    return loss
+def batch_gradient(batch: Batch, targets: Targets, generative: int, gradient: Floats, losses: Doubles) -> None:
+    """`sequence_gradient` for each sequence whose `losses[sequence]` is NaN, which it then writes."""
+    for s in range(len(losses)):
+        if math.isnan(losses[s]):
+            losses[s] = sequence_gradient(batch, s, targets, generative, gradient)
 
 
 @kernel

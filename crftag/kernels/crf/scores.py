@@ -53,10 +53,10 @@ class DesignMatrix(NamedTuple):
 
     width: int  # Channels, rounded up to whole vectors.
     valued: int  # If 0, all values are 1, and the two arrays of values hold just a single 1.
-    row_starts: Longs  # [token + 1]: each one's first use of a dense row.
+    row_starts: UInts  # [token + 1]: each one's first use of a dense row.
     rows: UInts  # [use]: the row's position in the buffer.
     row_values: Floats  # [use]
-    entry_starts: Longs  # [token + 1]: each one's first entry, set only where a sequence starts or ends.
+    entry_starts: UInts  # [token + 1]: each one's first entry, set only where a sequence starts or ends.
     entry_weights: UInts  # [entry]: the weight's position in the buffer.
     entry_scores: UInts  # [entry]: the score that it adds to, as token within its sequence * width + channel.
     entry_values: Floats  # [entry]
@@ -82,6 +82,17 @@ def list_all(tokens: Tokens, out: Tokens) -> None:
             count += 1
         count = list_features(tokens.words, t, out.ids, count)
         out.token_starts[t + 1] = count
+
+
+@kernel
+def copy_runs(source: Ints, firsts: Longs, lengths: Longs, out: Ints) -> None:
+    """Write `source[first:first + length]` for each pair, end to end."""
+    done = 0
+    for run in range(len(firsts)):
+        first = firsts[run]
+        for k in range(lengths[run]):
+            out[np.uint64(done + k)] = source[np.uint64(first + k)]
+        done += lengths[run]
 
 
 @inline
@@ -220,7 +231,7 @@ def add_up(design: DesignMatrix, weights: Floats, first: int, stop: int, scores:
     """Write `scores[token, channel]` for the sequence that holds tokens `first` up to `stop`."""
     step = design.valued  # Without values, every row is multiplied by the same single 1.
     for t in range(first, stop):
-        rows = TableRows(weights, 0, design.rows, design.row_starts[t], design.row_starts[t + 1])
+        rows = TableRows(weights, 0, design.rows, signed(design.row_starts[t]), signed(design.row_starts[t + 1]))
         values = Coefficients(design.row_values, rows.first * step, step)
         sum_rows(scores, (t - first) * design.width, design.width, values, rows)
     for k in range(np.uint64(design.entry_starts[first]), np.uint64(design.entry_starts[stop])):

@@ -20,11 +20,11 @@ LOWEST = -3e38
 RUN = 64
 """Tokens over which float32 rounding may add up. Then beta is scaled again, and pair counts join float64 totals."""
 
-_LEAST_MASS = 1e-12  # Of a token's alpha. With the next, it holds each error under 1e-11.
-_MOST_BETA = 1e15
-_BETA_FLOOR = 1e-30  # Added at each step, to make up for what beta itself loses to underflow.
+LEAST_MASS = 1e-12  # Of a token's alpha. With the next, it holds each error under 1e-11.
+MOST_BETA = 1e15
+BETA_FLOOR = 1e-30  # Added at each step, to make up for what beta itself loses to underflow.
 _MOST_DRIFT = 1e-3  # Of the marginals' sum from 1 after a RUN. Rounding alone gives far less.
-_MOST_PRODUCT = 1e200  # Of the scales. One more cannot overflow, so few tokens need a log.
+MOST_PRODUCT = 1e200  # Of the scales. One more cannot overflow, so few tokens need a log.
 
 
 @inline
@@ -97,14 +97,14 @@ def _forward(chain: Chain, work: Scratch, n: int) -> float:
                 mass += value
         work.scales[t] = scale
         product *= np.float64(scale)
-        if not 1 / _MOST_PRODUCT < product < _MOST_PRODUCT:
+        if not 1 / MOST_PRODUCT < product < MOST_PRODUCT:
             log_z -= math.log(product)
             product = np.float64(1)
         scale = np.float32(1) / total(mass)
-        if not scale < 1 / _LEAST_MASS:
+        if not scale < 1 / LEAST_MASS:
             return math.nan
     ending = _set_beta(chain, work, n - 1, chain.final_factors, 0)
-    return log_z + math.log(ending / product) if ending > _LEAST_MASS else math.nan
+    return log_z + math.log(ending / product) if ending > LEAST_MASS else math.nan
 
 
 @inline
@@ -147,7 +147,7 @@ def _backward(chain: Chain, work: Scratch, n: int) -> int:
                 beta = load(work.beta, at)
                 peak = maximum(beta, peak)
                 marginal = fma(load(work.alpha, at), beta, marginal)
-                carry = (beta + _BETA_FLOOR) * work.scales[t] * load(work.node_factors, t * width + lane)
+                carry = (beta + BETA_FLOOR) * work.scales[t] * load(work.node_factors, t * width + lane)
                 store(work.carry, first_carry + group * width + lane, carry)
             store(work.marginals, t * width + lane, marginal)
         if chain.per_transition:
@@ -155,7 +155,7 @@ def _backward(chain: Chain, work: Scratch, n: int) -> int:
         elif t > 0:
             edges = TableRows(chain.transposed, 0, chain.source_offsets, 0, chain.n_labels)
             sum_rows(work.beta, (t - 1) * stride, width, Coefficients(work.carry, first_carry, 1), edges)
-    proven = steady and bool(largest(peak) < _MOST_BETA)
+    proven = steady and bool(largest(peak) < MOST_BETA)
     if not proven:
         fill(work.beta, 0, n * stride, 0.0)  # An infinity left in a spare lane would spoil later sequences.
     return proven

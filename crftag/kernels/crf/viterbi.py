@@ -18,7 +18,7 @@ from crftag.kernels.arrays import LANES, Doubles, Ints, Longs
 from crftag.kernels.crf.chain import Chain, Scratch, edge_score
 from crftag.kernels.crf.sums_float32 import LOWEST
 from crftag.kernels.jit.decorators import inline, kernel
-from crftag.kernels.simd import largest, load, maximum, signed, store, zeros
+from crftag.kernels.simd import Vector, lanes_from, largest, load, lowest_bit, maximum, signed, store, zeros
 
 
 class Candidate(NamedTuple):
@@ -45,32 +45,80 @@ class PathScratch(NamedTuple):
     states: Longs
 
 
+@inline
+def _list_sources(chain: Chain, work: Scratch, t: int) -> int:
+    """Write to `work.sources` those that may be some label's best at token t, and return how many there are.
+
+    A source is hopeless if its best transition leaves it behind another's worst. With many labels, most are.
+    """
+    before = (t - 1) * chain.stride
+    assured = zeros() - math.inf
+    for lane in range(0, chain.width, LANES):
+        assured = maximum(load(work.alpha, before + lane) + load(chain.floors, lane), assured)
+    least = max(largest(assured), np.float32(LOWEST))  # Finite, which leaves out the spare lanes.
+    count = 0
+    for lane in range(0, chain.width, LANES):
+        kept = lanes_from(load(work.alpha, before + lane) + load(chain.ceilings, lane), least)
+        while kept:
+            work.sources[np.uint64(count)] = lane + lowest_bit(kept)
+            count += 1
+            kept &= kept - np.uint64(1)  # Clears the lowest bit.
+    return count
+
+
+@inline
+def _source(chain: Chain, work: Scratch, group: int, k: int) -> int:
+    """The k-th source of a group, or of those that `_list_sources` has left."""
+    return signed(work.sources[np.uint64(k)]) if len(chain.floors) else group + k * chain.n_groups
+
+
+@inline
+def _step_tile(chain: Chain, work: Scratch, t: int, group: int, n_sources: int, lane: int, like: Vector) -> None:
+    """Write the best arrivals at token t in as many of a group's states as `like` has lanes, from `lane` on."""
+    table = work.edges if chain.per_transition else chain.transitions
+    value = like - math.inf
+    for k in range(n_sources):
+        source = _source(chain, work, group, k)
+        edges = load(table, t * chain.edge_step + source * chain.pitch + lane, like)
+        value = maximum(edges + work.alpha[np.uint64((t - 1) * chain.stride + source)], value)
+    store(work.alpha, t * chain.stride + group * chain.n_labels + lane, value)
+
+
+@inline
+def _step(chain: Chain, work: Scratch, t: int, group: int) -> None:
+    """Write the best arrival at token t in each state of a group, without the label's own score."""
+    if t == 0:
+        table = work.edges if chain.per_transition else chain.transitions
+        handicap = 0.0 if group == chain.start % chain.n_groups else math.inf
+        for lane in range(0, chain.width, LANES):
+            store(work.alpha, group * chain.n_labels + lane, load(table, chain.start * chain.pitch + lane) - handicap)
+        return
+    n_sources = _list_sources(chain, work, t) if len(chain.floors) else chain.n_labels
+    lane = 0
+    while chain.width - lane >= 24:
+        _step_tile(chain, work, t, group, n_sources, lane, zeros(24))
+        lane += 24
+    if chain.width - lane == 16:
+        _step_tile(chain, work, t, group, n_sources, lane, zeros(16))
+    elif chain.width - lane == 8:
+        _step_tile(chain, work, t, group, n_sources, lane, zeros(8))
+
+
 @kernel
 def _viterbi(chain: Chain, work: Scratch, n: int) -> float:
     """Write `best` to `work.alpha`, shifted towards zero for precision. Returns the last token's total shift."""
-    n_groups = chain.n_groups
     best = work.alpha
-    table = work.edges if chain.per_transition else chain.transitions
     total_shift = 0.0
     shift: Any = np.float32(0)
     for t in range(n):
         total_shift += np.float64(shift)
         peak = zeros() + LOWEST
-        for group in range(n_groups):
+        for group in range(chain.n_groups):
+            _step(chain, work, t, group)
+            here = t * chain.stride + group * chain.n_labels
             for lane in range(0, chain.width, LANES):
-                # Two running maxima take the sources in turn, so that neither waits for the other.
-                value = other = zeros() - math.inf
-                if t > 0:
-                    source = (t - 1) * chain.stride + group
-                    cell = t * chain.edge_step + group * chain.pitch + lane
-                    for _ in range(chain.n_labels):
-                        value, other = other, maximum(load(table, cell) + best[np.uint64(source)], value)
-                        source += n_groups
-                        cell += n_groups * chain.pitch
-                elif group == chain.start % n_groups:
-                    value = load(table, chain.start * chain.pitch + lane)
-                value = maximum(value, other) - shift + load(work.nodes, t * chain.width + lane)
-                store(best, t * chain.stride + group * chain.n_labels + lane, value)
+                value = load(best, here + lane) - shift + load(work.nodes, t * chain.width + lane)
+                store(best, here + lane, value)
                 peak = maximum(value, peak)
         shift = largest(peak)
     return total_shift
@@ -130,12 +178,12 @@ def _trace(chain: Chain, work: Scratch, paths: PathScratch, k: int, labels: Ints
         if t == 0:
             break
         top = np.float32(-math.inf)
-        state = source = group
-        for _ in range(chain.n_labels):
+        state = group
+        for rank in range(_list_sources(chain, work, t) if len(chain.floors) else chain.n_labels):
+            source = _source(chain, work, group, rank)
             arrival = _arrival(chain, work, t, source, label)
             state = source if arrival > top else state
             top = max(top, arrival)
-            source += n_groups
         if k < last_place:
             for source in range(group, n_groups * chain.n_labels, n_groups):
                 score = path.score + (np.float64(_arrival(chain, work, t, source, label)) - top)

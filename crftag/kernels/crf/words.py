@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crftag.kernels.arrays import Doubles, Floats, Ints, Longs, UInts
+from crftag.kernels.arrays import Doubles, Flags, Floats, Ints, Longs, UInts
 from crftag.kernels.jit.decorators import inline, kernel
 from crftag.kernels.simd import Vector, load, signed, store, zeros
 from crftag.kernels.text.interning import PADDING, Strings
@@ -43,24 +43,34 @@ NO_WORDS = Words(
 )
 
 
-class Reads(NamedTuple):
-    """Each token adds the row of the slot `slots[r]` of the word `steps[r]` away. A slot's reads are adjacent."""
+MOST_READS = 32
+"""For one token, which has a bit for each."""
 
-    slots: Longs  # [read]
+
+class Reads(NamedTuple):
+    """Token t adds the row at `track[places[t] + steps[r]] + offsets[r]` for each read r. A slot's are adjacent."""
+
+    places: UInts  # [token]
+    track: UInts  # [place]: where its word's rows start in a table.
     steps: Longs  # [read]
-    kinds: Longs  # [read]: in a slot with several reads, its one kind.
-    n_slots: int
+    offsets: Longs  # [read]: from there to the slot's row.
+    repeats: UInts  # [token]: a bit for each read that repeats a feature, and so gets the spare row.
+    spare: int
 
 
 class WordRows(NamedTuple):
     """The rows that tokens add. Both tables are [word, slot, channel], then a spare row whose scores are 0."""
 
-    rows: UInts  # [token, read]: the row's position in a table.
+    reads: Reads
     scores: Floats
     residuals: Floats  # The sum of the residuals of the tokens that added each row.
 
 
-NO_ROWS = WordRows(np.zeros((0, 0), np.uint32), np.zeros(0, np.float32), np.zeros(0, np.float32))
+NO_ROWS = WordRows(
+    Reads(NO_WORDS.places, NO_WORDS.places, NO_WORDS.steps, NO_WORDS.steps, NO_WORDS.places, 0),
+    np.zeros(0, np.float32),
+    np.zeros(0, np.float32),
+)
 
 
 @inline
@@ -97,29 +107,40 @@ def count_word_uses(words: Words, copies: Floats, listed: Ints, uses: Doubles) -
 
 
 @kernel
-def fill_rows(words: Words, reads: Reads, width: int, features: Ints, rows: UInts) -> None:
-    """Write `rows[token, read]`. A read that repeats a feature gets the spare row. `features` is scratch, [read]."""
-    spare = len(words.features) * reads.n_slots * width
-    for t in range(len(rows)):
-        first_of_slot = 0
-        for r in range(len(reads.slots)):
-            if reads.slots[r] != reads.slots[first_of_slot]:
-                first_of_slot = r
-            word = _word_at(words, t, reads.steps[r])
-            is_repeat = False
-            if reads.kinds[r] >= 0:
-                feature = words.features[np.uint64(word), np.uint64(reads.kinds[r])]
-                features[r] = feature
-                for earlier in range(first_of_slot, r):
-                    is_repeat |= features[np.uint64(earlier)] == feature
-            rows[t, r] = spare if is_repeat else (word * reads.n_slots + reads.slots[r]) * width
+def mark_repeats(words: Words, kind: int, steps: Longs, first: int, stop: int, features: Ints, repeats: UInts) -> None:
+    """Set the bits of those reads from `first` up to `stop` that repeat a feature. `features` is scratch, [place]."""
+    for place in range(len(words.track)):
+        features[place] = words.features[np.uint64(words.track[place]), np.uint64(kind)]
+    for r in range(first + 1, stop):
+        for earlier in range(first, r):
+            for t in range(len(repeats)):
+                place = signed(words.places[t])
+                is_same = features[np.uint64(place + steps[r])] == features[np.uint64(place + steps[earlier])]
+                repeats[t] |= np.uint32(is_same) << np.uint32(r)
+
+
+@inline
+def _row(reads: Reads, place: int, repeats: int, r: int) -> int:
+    """The position of the row that read r gives the token with this place and these repeats."""
+    row = signed(reads.track[np.uint64(place + reads.steps[np.uint64(r)])]) + reads.offsets[np.uint64(r)]
+    return reads.spare if repeats >> r & 1 else signed(row)
+
+
+@kernel
+def mark_read(reads: Reads, width: int, is_read: Flags) -> None:
+    """Set `is_read[row]` for each that a token adds."""
+    for t in range(len(reads.places)):
+        for r in range(len(reads.steps)):
+            is_read[np.uint32(_row(reads, reads.places[t], reads.repeats[t], r)) // np.uint32(width)] = True
 
 
 @inline
 def _add_tile(words: WordRows, t: int, lane: int, scores: Floats, at: int, like: Vector) -> None:
+    reads = words.reads
+    place, repeats = reads.places[np.uint64(t)], reads.repeats[np.uint64(t)]
     tile = load(scores, at + lane, like)
-    for r in range(words.rows.shape[1]):
-        tile = tile + load(words.scores, signed(words.rows[np.uint64(t), r]) + lane, like)
+    for r in range(len(reads.steps)):
+        tile = tile + load(words.scores, _row(reads, place, repeats, r) + lane, like)
     store(scores, at + lane, tile)
 
 
@@ -140,8 +161,10 @@ def add_rows(words: WordRows, width: int, first: int, stop: int, scores: Floats)
 
 @inline
 def _spread_tile(words: WordRows, t: int, lane: int, tile: Vector) -> None:
-    for r in range(words.rows.shape[1]):
-        at = signed(words.rows[np.uint64(t), r]) + lane
+    reads = words.reads
+    place, repeats = reads.places[np.uint64(t)], reads.repeats[np.uint64(t)]
+    for r in range(len(reads.steps)):
+        at = _row(reads, place, repeats, r) + lane
         store(words.residuals, at, load(words.residuals, at, tile) + tile)
 
 

@@ -29,6 +29,7 @@ _BYTE = ir.IntType(8)
 _HALF = ir.IntType(16)
 _INT = ir.IntType(32)
 _WORD = ir.IntType(64)
+_NOTHING = _WORD(0)
 _WIDEST_LANES = 16  # The floats in an AVX-512 register.
 _MANTISSA_BITS = 23
 _EXPONENT_BIAS = 127
@@ -98,10 +99,10 @@ class _Site:
         first = self.pointer(0, vector.element, vector.count * vector.element.count)
         return [self.builder.gep(first, [_WORD(part)]) for part in range(vector.count)]
 
-    def pointer(self, position: int, kind: Any, items: int) -> Any:
-        """The address of `array[index]`, arguments `position` and the next, where `items` elements are accessed."""
+    def pointer(self, position: int, kind: Any, items: int, skip: Any = _NOTHING) -> Any:
+        """The address of `array[index + skip]`, from arguments `position` and the next, where `items` are accessed."""
         array = self.context.make_array(self.kinds[position])(self.context, self.builder, self.values[position])
-        index = self.scalar(position + 1, types.int64)
+        index = self.builder.add(self.scalar(position + 1, types.int64), skip)
         if self.context.enable_boundscheck and items:
             for end in (index, self.builder.add(index, _WORD(items - 1))):
                 cgutils.do_boundscheck(self.context, self.builder, end, array.nitems)
@@ -149,6 +150,7 @@ _lower_operator(operator.sub, ir.IRBuilder.fsub)
 _lower_operator(operator.isub, ir.IRBuilder.fsub)
 _lower_operator(operator.mul, ir.IRBuilder.fmul)
 _lower_operator(operator.imul, ir.IRBuilder.fmul)
+_lower_operator(operator.truediv, ir.IRBuilder.fdiv)
 
 
 def _larger(builder: Any, a: Any, b: Any) -> Any:
@@ -190,6 +192,33 @@ _lowers(simd.count_bits, types.int64)(lambda site, builder: builder.ctpop(site.v
 def _store(site: _Site, builder: Any) -> None:
     for part, address in zip(site.parts(2), site.addresses(site.values[2].type)):
         builder.store(part, address, align=4)
+
+
+# Three rounds of shuffles, each of rows 2k and 2k + 1 of an order. AVX has an instruction for each shuffle.
+_TRANSPOSING_ROUNDS = (
+    ((0, 1, 2, 3, 4, 5, 6, 7), (0, 8, 1, 9, 4, 12, 5, 13), (2, 10, 3, 11, 6, 14, 7, 15)),
+    ((0, 2, 1, 3, 4, 6, 5, 7), (0, 1, 8, 9, 4, 5, 12, 13), (2, 3, 10, 11, 6, 7, 14, 15)),
+    ((0, 4, 1, 5, 2, 6, 3, 7), (0, 1, 2, 3, 8, 9, 10, 11), (4, 5, 6, 7, 12, 13, 14, 15)),
+)
+_TRANSPOSED_ORDER = (0, 2, 4, 6, 1, 3, 5, 7)
+
+
+@_lowers(simd.transpose, types.none)
+def _transpose(site: _Site, builder: Any) -> None:
+    def row_addresses(position: int) -> list[Any]:
+        pitch = site.scalar(position + 2, types.int64)
+        skips = (builder.mul(pitch, _WORD(row)) for row in range(LANES))
+        return [site.pointer(position, ir.VectorType(_FLOAT, LANES), LANES, skip) for skip in skips]
+
+    rows = [builder.load(at, align=4) for at in row_addresses(0)]
+    for order, *masks in _TRANSPOSING_ROUNDS:
+        rows = [
+            builder.shuffle_vector(rows[one], rows[other], ir.VectorType(_INT, LANES)(list(mask)))
+            for one, other in zip(order[::2], order[1::2])
+            for mask in masks
+        ]
+    for row, at in zip(_TRANSPOSED_ORDER, row_addresses(3)):
+        builder.store(rows[row], at, align=4)
 
 
 def _halves(site: _Site) -> tuple[Any, list[Any]]:
@@ -257,6 +286,13 @@ def _copy_32(site: _Site, builder: Any) -> None:
 def _bytes_below(site: _Site, builder: Any) -> Any:
     bound = _splat(builder, site.scalar(2, types.uint8), 64)
     return builder.bitcast(builder.icmp_unsigned("<", site.read_bytes(0, 64), bound), _WORD)
+
+
+@_lowers(simd.lanes_from, types.uint64)
+def _lanes_from(site: _Site, builder: Any) -> Any:
+    (vector,) = site.parts(0)
+    reached = builder.fcmp_ordered(">=", vector, _splat(builder, site.scalar(1, types.float32), LANES))
+    return builder.zext(builder.bitcast(reached, _BYTE), _WORD)
 
 
 @_lowers(simd.differing_bytes, types.uint64)
