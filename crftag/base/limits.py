@@ -53,6 +53,11 @@ def available_memory() -> int | None:
     return min((size for size in room if size is not None), default=None)
 
 
+def has_memory(size: float) -> bool:
+    """Whether `size` bytes are available, as far as can be told."""
+    return size <= _NEGLIGIBLE or (room := available_memory()) is None or size <= room
+
+
 def require_memory(size: float, job: str, remedy: str) -> None:
     """Refuse `job` if its estimated `size` in bytes is not available."""
     if size > _NEGLIGIBLE and (room := available_memory()) is not None and size > room:

@@ -41,18 +41,22 @@ def clipped(text: str, room: int) -> str:
 
 def table(rows: Sequence[Sequence[str]], alignments: str, indent: int = 0) -> list[str]:
     """Lines of columns, each aligned by `<` or `>`. The widest columns are clipped until the lines fit."""
-    widths = [max(width(printable(row[column])) for row in rows) for column in range(len(alignments))]
+    rows = [list(map(printable, row)) for row in rows]
+    sizes = [list(map(width, row)) for row in rows]
+    widths = [max(row[column] for row in sizes) for column in range(len(alignments))]
     room = WIDTH - indent - len(_GUTTER) * (len(widths) - 1)
     widest = WIDTH
     while sum(min(size, widest) for size in widths) > room and widest > _NARROWEST_COLUMN:
         widest -= 1
 
-    def cell(text: str, size: int, alignment: str) -> str:
-        text = clipped(text, widest)
-        padding = " " * (min(size, widest) - width(text))
+    def cell(text: str, size: int, column_width: int, alignment: str) -> str:
+        if size > widest:
+            text = clipped(text, widest)
+            size = width(text)
+        padding = " " * (min(column_width, widest) - size)
         return text + padding if alignment == "<" else padding + text
 
-    return [(" " * indent + _GUTTER.join(map(cell, row, widths, alignments))).rstrip() for row in rows]
+    return [(" " * indent + _GUTTER.join(map(cell, *row, widths, alignments))).rstrip() for row in zip(rows, sizes)]
 
 
 def wrapped(items: Sequence[str], indent: int = 2) -> list[str]:

@@ -6,13 +6,15 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from crftag.base.errors import InputError
 from crftag.containers.alphabet import Alphabet
 from crftag.containers.words import have_same_rules, join_words, words_of_runs
 from crftag.kernels.arrays import Flags, Floats, Ints, Longs, offsets_of, ranges
-from crftag.kernels.crf.scores import Tokens, copy_runs, list_all
+from crftag.kernels.crf.scores import Tokens, list_all
 from crftag.kernels.crf.words import NO_WORDS
+from crftag.kernels.runs import runs_of, zipped
 from crftag.kernels.text.scan import drop_repeats
 
 NO_VALUES: Floats = np.zeros(0, np.float32)
@@ -57,11 +59,10 @@ def with_only(tokens: Tokens, kept: Flags) -> Tokens:
 
 def side_by_side(left: Tokens, right: Tokens) -> Tokens:
     """Each token with the features that it has in both. At most one of them has words."""
-    places = left.token_starts[1:].repeat(np.diff(right.token_starts))
+    ids = zipped(left.ids, left.token_starts, right.ids, right.token_starts)
     values = NO_VALUES
     if len(left.values) or len(right.values):
-        values = np.insert(_values(left), places, _values(right))
-    ids = np.insert(left.ids, places, right.ids)
+        values = zipped(_values(left), left.token_starts, _values(right), right.token_starts)
     words = left.words if len(left.words.places) else right.words
     return Tokens(ids, values, left.token_starts + right.token_starts, left.sequence_starts, words)
 
@@ -84,13 +85,6 @@ def sequence_range(tokens: Tokens, first: int, stop: int) -> Tokens:
     )
 
 
-def _runs(values: Any, firsts: Longs, lengths: Longs) -> Any:
-    """Runs of 32-bit values, end to end."""
-    out = np.empty(lengths.sum(), values.dtype)
-    copy_runs(values.view(np.int32), firsts, lengths, out.view(np.int32))
-    return out
-
-
 def select_sequences(tokens: Tokens, sequences: Longs) -> tuple[Tokens, Longs]:
     """A copy of these sequences, in this order, and the number that each of their tokens had."""
     ids, values, token_starts, sequence_starts, words = tokens
@@ -100,8 +94,8 @@ def select_sequences(tokens: Tokens, sequences: Longs) -> tuple[Tokens, Longs]:
     first_uses = token_starts[firsts]
     n_uses = token_starts[firsts + lengths] - first_uses
     selected = Tokens(
-        _runs(ids, first_uses, n_uses),
-        _runs(values, first_uses, n_uses) if len(values) else values,
+        runs_of(ids, first_uses, n_uses),
+        runs_of(values, first_uses, n_uses) if len(values) else values,
         offsets_of(token_starts[kept + 1] - token_starts[kept]),
         offsets_of(lengths),
         words_of_runs(words, firsts, lengths),
@@ -131,7 +125,12 @@ def small_parts(tokens: Tokens) -> list[Tokens]:
 
 def join_tokens(parts: Sequence[Tokens]) -> Tokens:
     def offsets(runs: list[Longs]) -> Longs:
-        return offsets_of(np.concatenate([np.diff(run) for run in runs]))
+        joined = np.zeros(sum(len(run) - 1 for run in runs) + 1, np.int64)
+        done = 0
+        for run in runs:
+            np.add(run[1:], joined[done] - run[0], out=joined[done + 1 : done + len(run)])
+            done += len(run) - 1
+        return joined
 
     if not all(have_same_rules(part.words, parts[0].words) for part in parts):  # Their files differ in layout.
         parts = [flattened(part) for part in parts]
@@ -155,9 +154,9 @@ class Corpus:
     features: Alphabet
     labels: Ints  # For each token, an index into `label_names`.
     label_names: tuple[str, ...]
-    files: Ints  # For each token, an index into `file_names`.
+    files: NDArray[np.integer]  # For each token, an index into `file_names`.
     file_names: tuple[str, ...]
-    lines: Longs
+    lines: NDArray[np.integer]
     sequence_weights: Floats | None = None  # How many times each sequence counts, if any does not count once.
     documents: Longs | None = None  # For each sequence, the number of its document. None if each is its own.
 

@@ -58,9 +58,8 @@ def featurise(featuriser: Featuriser, rows: Rows) -> Featured:
     n_leading = len(whole.sequence_starts) - len(rows.sequence_starts)
     leading_ends = whole.sequence_starts[1 : n_leading + 1]
     first_voter = int(np.searchsorted(leading_ends, earlier.min(initial=first_token), "right"))
-    tokens = side_by_side(
-        featuriser(from_sequence(whole, first_voter)), mention_features(mentions, first_voter, featuriser.features.find)
-    )
     origin = np.int32(whole.sequence_starts[first_voter])
+    own = featuriser(from_sequence(whole, first_voter), mentions.vocabulary.from_token(int(origin)))
+    tokens = side_by_side(own, mention_features(mentions, first_voter, featuriser.features.find))
     links = Links(later - origin, earlier - origin) if len(later) else None
     return Featured(tokens, links, n_leading - first_voter)

@@ -28,9 +28,10 @@ class Mentions:
     """The words of some rows, without regard to case, and how each token is written."""
 
     def __init__(self, rows: Rows, window: int) -> None:
-        vocabulary = Vocabulary(rows.words)
+        self.vocabulary = vocabulary = Vocabulary(rows.words)
         distinct = Alphabet()
-        self.words: Ints = distinct.add(vocabulary.words(lower=True)).take(vocabulary.numbers)
+        numbers = vocabulary.numbers.astype(np.intp)
+        self.words: Ints = distinct.add(vocabulary.words(lower=True)).take(numbers)
         """For each token, the number of its word."""
         self._n_words = len(distinct)
         self.sequence_starts = rows.sequence_starts
@@ -38,10 +39,7 @@ class Mentions:
         """[t]: whether a sequence starts or ends just before token t."""
         self.at_edge[rows.sequence_starts] = True
 
-        shapes = vocabulary.shapes(longest_run=2)
-        lengths = shapes.ends - shapes.starts
-        first = np.where(lengths > 0, shapes.data[shapes.starts], 0).take(vocabulary.numbers)
-        second = np.where(lengths > 1, shapes.data[shapes.starts + 1], 0).take(vocabulary.numbers)
+        first, second = (np.minimum(vocabulary.shape_at(k), 0xFF).astype(np.uint8).take(numbers) for k in (0, 1))
         self.capitalised: Flags = first == ord("X")
         self.in_capitals: Flags = self.capitalised & (second == ord("X"))
         self.in_lower_case: Flags = first == ord("x")
@@ -54,10 +52,11 @@ class Mentions:
 
     def links(self, sees: Flags, is_seen: Flags, most: int = 1) -> Links:
         """From each token that `sees`, to the `most` nearest mentions of its word that are seen."""
-        found = Links(*np.empty((2, most * np.count_nonzero(sees)), np.int32))
+        seers = np.flatnonzero(sees)
+        found = Links(*np.empty((2, most * len(seers)), np.int32))
         latest = np.full(self._n_words, -1, np.int32)
         previous = np.empty(len(sees), np.int32)
-        count = link(self._stream, sees.view(np.uint8), is_seen.view(np.uint8), most, latest, previous, found)
+        count = link(self._stream, seers, np.flatnonzero(is_seen), most, latest, previous, found)
         return Links(found.later[:count], found.earlier[:count])
 
     @cached_property

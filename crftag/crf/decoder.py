@@ -74,16 +74,21 @@ class Decoder:
 
     def word_rows(self, words: Words, features: WordFeatures) -> WordRows:
         """The rows of scores of some words, which have these features. Those that need vectors are remembered."""
-        if features.vectors is not None and len(words.features) >= _MANY_WORDS:
-            from crftag.crf.word_memory import WordMemory  # Here, since a short run has no use for it.
+        if features.vectors is None or len(words.features) < _MANY_WORDS:
+            return WordRows(features.reads, self._table(features), NO_VALUES)
+        from crftag.crf.word_memory import WordMemory  # Here, since a short run has no use for it.
 
-            memory = self._memory = self._memory or WordMemory(words, features.n_slots * features.width)
-            if memory.suits(words):
-                table = memory.table(
-                    words, features.size, lambda new: self._table(WordFeatures(new, features.width, features.vectors))
-                )
-                return WordRows(features.reads, table, NO_VALUES)
-        return WordRows(features.reads, self._table(features), NO_VALUES)
+        def score(new: Words) -> Floats:
+            return self._table(WordFeatures(new, features.width, features.vectors))
+
+        memory = self._memory
+        positions = memory.positions(words, score) if memory else None
+        if memory is None or positions is None:  # Start afresh. Lattices that read the old table keep it alive.
+            memory = WordMemory(words, features.n_slots * features.width)
+            positions = memory.positions(words, score)
+            assert positions is not None
+            self._memory = memory
+        return WordRows(features.reads_at(positions, memory.spare), memory.table, NO_VALUES)
 
     def _table(self, features: WordFeatures) -> Floats:
         scorer = WordScorer(features, self.layout, self.model.vector_ids)

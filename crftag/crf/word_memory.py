@@ -11,53 +11,68 @@ import numpy as np
 from crftag.containers.alphabet import Alphabet
 from crftag.containers.strings import take
 from crftag.containers.words import have_same_rules
-from crftag.kernels.arrays import Floats, aligned
+from crftag.kernels.arrays import Floats, Ints, Longs, UInts, aligned
 from crftag.kernels.crf.words import Words
 from crftag.kernels.text.expand import OUTSIDE
 
-_MOST_BYTES = 1 << 25  # Once it is full, no more words are kept. Common ones tend to come early.
+_USUAL_BYTES = 1 << 25
+_MOST_BYTES = 1 << 28
+_FEWEST_BLOCKS = 3  # Where rows are wide, it grows towards room for this many times the words that it is made for.
+
+
+def _after_outside(numbers: Ints | Longs) -> Longs:
+    """The words that stand for the places outside a sequence, and then those with these texts."""
+    return np.concatenate([np.arange(OUTSIDE), numbers + OUTSIDE], dtype=np.int64)
 
 
 class WordMemory:
-    """The rows of words that have the same rules as `like`, under fixed weights. Threads may share it."""
+    """A table of the rows of words that have the same rules as `like`, under fixed weights. Threads may share it.
+
+    Rows are only ever added, so tokens read them where they are.
+    """
 
     def __init__(self, like: Words, word_lanes: int) -> None:
         self._like = like
         self._lock = threading.Lock()
         self._texts = Alphabet()
-        n_kinds = like.features.shape[1]
-        room = max(_MOST_BYTES // (4 * (word_lanes + n_kinds)), 1)
-        self._rows = np.zeros((room, word_lanes), np.float32)
+        n_words, n_kinds = like.features.shape
+        word_bytes = 4 * (word_lanes + n_kinds)
+        room = min(max(_USUAL_BYTES // word_bytes, _FEWEST_BLOCKS * n_words), _MOST_BYTES // word_bytes)
+        room = max(room, n_words)
+        self.spare = room * word_lanes
+        self.table = aligned(self.spare + word_lanes)
+        self._rows = self.table[: self.spare].reshape(room, word_lanes)
         self._features = np.zeros((room, n_kinds), np.int32)
 
-    def suits(self, words: Words) -> bool:
-        return have_same_rules(self._like, words)
+    def positions(self, words: Words, score: Callable[[Words], Floats]) -> UInts | None:
+        """Where each word's rows start in `table`, after adding what `score` gives for the new ones.
 
-    def table(self, words: Words, size: int, score: Callable[[Words], Floats]) -> Floats:
-        """What `score` gives for these words, which has `size` lanes. It is asked about only the new ones."""
+        None if they do not fit, or have other features than they had. A corpus may lack some that a model makes.
+        """
         with self._lock:
-            numbers = self._texts.find(words.texts)
-        # A word's features are the same wherever a model makes them, but a corpus may lack some.
-        is_known = (numbers >= 0) & (self._features.take(numbers, axis=0) == words.features[OUTSIDE:]).all(axis=1)
-        new = np.flatnonzero(~is_known)
-        to_score = np.append(np.arange(OUTSIDE), new + OUTSIDE)
-        fresh = words._replace(places=words.places[:0], texts=take(words.texts, new), features=words.features[to_score])
-        fresh_rows = self._by_word(score(fresh), len(to_score))
+            new = np.flatnonzero(self._texts.find(words.texts) < 0)
+        if not (have_same_rules(self._like, words) and self._has_room(len(new))):
+            return None
+        to_score = _after_outside(new)
+        fresh = words._replace(texts=take(words.texts, new), features=words.features[to_score])
+        word_lanes = self._rows.shape[1]
+        rows = score(fresh._replace(places=words.places[:0], track=words.track[:0]))[: len(to_score) * word_lanes]
+        with self._lock:
+            if not self._has_room(len(new)):
+                return None
+            self._keep(fresh, rows.reshape(-1, word_lanes))
+            numbers = _after_outside(self._texts.find(words.texts))
+        if not np.array_equal(self._features.take(numbers, axis=0), words.features):
+            return None
+        return (numbers * word_lanes).astype(np.uint32)
 
-        table = aligned(size)
-        rows = self._by_word(table, len(words.features))
-        self._rows.take(numbers, axis=0, out=rows[OUTSIDE:], mode="clip")  # The default mode would copy `out`.
-        rows[to_score] = fresh_rows
-        self._keep(fresh, fresh_rows[OUTSIDE:])
-        return table
-
-    def _by_word(self, table: Floats, n_words: int) -> Floats:
-        """[word, lane]: a view of the table without its spare row."""
-        return table[: n_words * self._rows.shape[1]].reshape(n_words, -1)
+    def _has_room(self, n_words: int) -> bool:
+        return OUTSIDE + len(self._texts) + n_words <= len(self._rows)
 
     def _keep(self, words: Words, rows: Floats) -> None:
-        with self._lock:
-            unseen = np.flatnonzero(self._texts.find(words.texts) < 0)[: len(self._rows) - len(self._texts)]
-            numbers = self._texts.add(take(words.texts, unseen))
-            self._rows[numbers] = rows[unseen]
-            self._features[numbers] = words.features[unseen + OUTSIDE]
+        """Add those of the words that no other thread has added meanwhile."""
+        n_known = len(self._texts)
+        numbers = _after_outside(self._texts.add(words.texts))
+        is_new = numbers >= (OUTSIDE + n_known if n_known else 0)
+        self._rows[numbers[is_new]] = rows[is_new]
+        self._features[numbers[is_new]] = words.features[is_new]

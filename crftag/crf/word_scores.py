@@ -4,6 +4,7 @@ The rows of scores are found by the kernels that score tokens: each word's slot 
 to them a matrix product, and each row of that matrix, the weights of one dimension, passes for a token too.
 """
 
+from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -54,7 +55,7 @@ def _slots(words: Words, vector_steps: set[int]) -> _Slots:
     return _Slots(np.array(of_kinds, np.int64), single_steps, shared_steps)
 
 
-def _reads(words: Words, slots: _Slots, width: int) -> Reads:
+def _reads(words: Words, slots: _Slots, width: int, positions: UInts, spare: int) -> Reads:
     by_slot = [*([step] for step in slots.single_steps), *slots.shared_steps.values()]
     steps = np.array([step for own in by_slot for step in own], np.int64)
     offsets = np.array([slot * width for slot, own in enumerate(by_slot) for _ in own], np.int64)
@@ -63,9 +64,7 @@ def _reads(words: Words, slots: _Slots, width: int) -> Reads:
     for kind, own in slots.shared_steps.items():
         mark_repeats(words, kind, steps, first, first + len(own), np.empty_like(words.track), repeats)
         first += len(own)
-    word_lanes = len(by_slot) * width
-    track = words.track.view(np.uint32) * np.uint32(word_lanes)
-    return Reads(words.places, track, steps, offsets, repeats, len(words.features) * word_lanes)
+    return Reads(words.places, positions.take(words.track), steps, offsets, repeats, spare)
 
 
 def by_word(tokens: Tokens, width: int, vectors: "VectorFeatures | None") -> tuple[Tokens, "WordFeatures | None"]:
@@ -81,24 +80,39 @@ class WordFeatures:
     """The features that some tokens get from their words, as rows of `width` channels."""
 
     def __init__(self, words: Words, width: int, vectors: "VectorFeatures | None") -> None:
-        slots = _slots(words, {rule.step for rule in vectors.rules} if vectors else set())
+        self._words = words
+        self._slots = slots = _slots(words, {rule.step for rule in vectors.rules} if vectors else set())
         self.steps = slots.single_steps
         self.width = width
         self.n_slots = len(slots.single_steps) + len(slots.shared_steps)
         self.texts = words.texts
         self.vectors = vectors
-        n_words, n_kinds = words.features.shape
+        n_words = len(words.features)
         self.n_rows = n_words * self.n_slots
         self.size = (self.n_rows + 1) * width  # Lanes in a table.
         if max(self.size, n_words * vectors.n_dimensions if vectors else 0) >= _MOST_LANES:
             raise LimitError(f"the scores of {n_words:,} distinct words need more than 8 GiB; {_REMEDY}")
         limits.require_memory(8 * self.size, f"scoring {n_words:,} distinct words", _REMEDY)
-        self.reads = _reads(words, slots, width)
-        by_slot = np.argsort(slots.of_kinds, kind="stable")
-        slot_starts = offsets_of(np.bincount(slots.of_kinds, minlength=self.n_slots))[:-1]
-        starts = np.append(np.arange(n_words)[:, None] * n_kinds + slot_starts, n_words * n_kinds)
-        self.slots = Tokens(words.features.take(by_slot, axis=1).ravel(), NO_VALUES, starts, np.array([0, self.n_rows]))
+
+    def reads_at(self, positions: UInts, spare: int) -> Reads:
+        """The reads of a table in which the rows of word w start at `positions[w]`."""
+        return _reads(self._words, self._slots, self.width, positions, spare)
+
+    @cached_property
+    def reads(self) -> Reads:
+        """The reads of a table of just these words."""
+        spare = self.n_rows * self.width
+        return self.reads_at(np.arange(0, spare, self.n_slots * self.width, dtype=np.uint32), spare)
+
+    @cached_property
+    def slots(self) -> Tokens:
         """Each word's slots, as one sequence of tokens."""
+        of_kinds = self._slots.of_kinds
+        n_words, n_kinds = self._words.features.shape
+        ids = self._words.features.take(np.argsort(of_kinds, kind="stable"), axis=1).ravel()
+        slot_starts = offsets_of(np.bincount(of_kinds, minlength=self.n_slots))[:-1]
+        starts = np.append(np.arange(n_words)[:, None] * n_kinds + slot_starts, n_words * n_kinds)
+        return Tokens(ids, NO_VALUES, starts, np.array([0, self.n_rows]))
 
     def drop_unread(self) -> None:
         """Forget the features of the rows that no token adds. Which of them are known depends on the blocks read."""

@@ -11,7 +11,8 @@ from crftag.base.files import StrPath
 from crftag.containers.alphabet import Alphabet
 from crftag.containers.strings import take, unpack
 from crftag.crf.model import Model
-from crftag.explain.terms import Explainer, Explanation
+from crftag.explain.explanation import Explanation
+from crftag.explain.terms import Explainer
 from crftag.formats.layout import LayoutOptions
 from crftag.formats.parsing import parse
 from crftag.formats.rows import Rows
@@ -55,8 +56,8 @@ def explain_file(
         found = pipeline.predict(rows)
         explainer = Explainer(pipeline.decoder, rows, found)
         waiting -= set(rows.line_numbers[chosen].tolist())
-        for token in (chosen if lines else np.flatnonzero(gold != found.labels)).tolist():
-            yield explainer.explain(token, unpack(take(rows.labels, [token]))[0] if has_gold else None)
+        tokens = chosen if lines else np.flatnonzero(gold != found.labels)
+        yield from explainer.explain(tokens, unpack(take(rows.labels, tokens)) if has_gold else [None] * len(tokens))
         if lines and not waiting:
             return
     if has_gold is None:

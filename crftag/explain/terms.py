@@ -1,261 +1,195 @@
 """Why a token got its label: the weights by which the best path beats the best one with another label there."""
 
-import math
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from crftag.base.terminal import WIDTH, clipped, table
-from crftag.containers.corpus import flattened, sequence_range
+from crftag.containers.corpus import flattened
 from crftag.containers.strings import take, unpack
 from crftag.crf.decoder import Decoder
-from crftag.crf.masks import make_masks
-from crftag.evaluation.mistakes import Place, place_of, sequence_around
+from crftag.evaluation.mistakes import place_of
+from crftag.explain.explanation import Change, Explanation, Term
+from crftag.explain.rivals import Rival, Rivals
 from crftag.features.conjunctions import conjoin
 from crftag.features.word_vectors import term_name
 from crftag.formats.rows import Rows
-from crftag.kernels.arrays import Doubles, Flags, Ints, Longs, padded, ranges
+from crftag.kernels.arrays import Doubles, Ints, Longs, offsets_of, padded, ranges
+from crftag.kernels.crf.support import walk
 from crftag.kernels.text.expand import OUTSIDE
-from crftag.prediction.deciding import AdjustedLattices, outer_labels
+from crftag.prediction.deciding import outer_labels
 from crftag.prediction.pipeline import Prediction
 
-REACH = 100
-"""How many tokens on either side the rival path may change, which keeps the work linear in a long sequence."""
+_SETS_AT_ONCE = 4096  # Tokens times weight sets. Tokens are explained together, in memory that goes by both.
+_FEWEST_AT_ONCE = 8
 
 
-class Term(NamedTuple):
-    """What one feature, step's vectors, transition or final weight adds to the score of each path."""
+class _Forks(NamedTuple):
+    """The tokens at which a rival takes another transition than the best path."""
 
-    kind: str  # "feature", "vector", "votes", "transition" or "final".
-    name: str
-    line: int
-    token: str
-    chosen: float
-    rival: float
-
-    @property
-    def gap(self) -> float:
-        return self.chosen - self.rival
-
-
-class Change(NamedTuple):
-    """A token that the two paths label differently."""
-
-    line: int
-    token: str
-    chosen: str
-    rival: str
-
-
-@dataclass(frozen=True)
-class Explanation:
-    place: Place
-    chosen: str
-    gold: str | None
-    rival: str | None  # None if no other label is possible.
-    changes: list[Change]
-    terms: list[Term]  # Largest gap first, whatever its sign.
-
-    @property
-    def gap(self) -> float:
-        """The score of the best path, less that of the rival's."""
-        return math.fsum(term.gap for term in self.terms)
-
-    def to_json(self) -> dict[str, Any]:
-        return self.place._asdict() | {
-            "chosen": self.chosen,
-            "gold": self.gold,
-            "rival": self.rival,
-            "gap": self.gap,
-            "changes": [change._asdict() for change in self.changes],
-            "terms": [term._asdict() | {"gap": term.gap} for term in self.terms],
-        }
-
-    def lines(self, top: int) -> list[str]:
-        """The explanation as text, with the `top` largest terms and the sum of the others."""
-        lines = [f"{self.place.address}: {self.place.excerpt}"]
-        if self.gold not in (None, self.chosen, self.rival):
-            lines.append(clipped(f"The model cannot give the gold label, {self.gold}, here.", WIDTH))
-        if self.rival is None:
-            return [*lines, clipped(f"{self.chosen} is the only label possible here.", WIDTH), ""]
-        rival_is = "the gold label" if self.rival == self.gold else "the runner-up"
-        verdict = clipped(f"{self.chosen} beats {rival_is}, {self.rival}, by {self.gap:.3f}", WIDTH)
-        return [*lines, verdict, "", *self._table_of_changes(), "", *self._table_of_terms(top), ""]
-
-    def _table_of_changes(self) -> list[str]:
-        cells = [[str(change.line), change.token, change.chosen, change.rival] for change in self.changes]
-        return table([["line", "token", "chosen", "rival"], *cells], "><<<", indent=2)
-
-    def _table_of_terms(self, top: int) -> list[str]:
-        cells = [["line", "term", "chosen", "rival", "gap"]]
-        for term in self.terms[:top]:
-            cells.append([str(term.line), term.name, f"{term.chosen:.3f}", f"{term.rival:.3f}", f"{term.gap:+.3f}"])
-        if rest := self.terms[top:]:
-            cells.append(["", f"{len(rest)} more", "", "", f"{math.fsum(term.gap for term in rest):+.3f}"])
-        cells.append(["", "total", "", "", f"{self.gap:+.3f}"])
-        return table(cells, "><>>>", indent=2)
-
-
-class _Window(NamedTuple):
-    """The tokens over which two paths are compared."""
-
-    first: int
-    stop: int
-    free: Flags  # For each of them, whether the rival may give it another label.
+    rivals: Longs  # [fork]
+    tokens: Longs  # [fork]
+    sets: Ints  # [fork, path, order]: the weight sets of the best path and of the rival. The last names most labels.
 
 
 class Explainer:
     """Explains what was `found` for some rows. Only the names of transitions show a model's inner labels."""
 
     def __init__(self, decoder: Decoder, rows: Rows, found: Prediction) -> None:
-        tokens = found.tokens
         self._added_to = found.lattices.added_to
         self._outer = outer_labels(decoder.model)
-        self._decoder = decoder
         self._model = decoder.model
+        self._rivals = Rivals(decoder, found)
         self._rows = rows
-        self._words = rows.words
-        self._tokens = tokens
-        self._conjoined = conjoin(flattened(tokens), decoder.model.conjunctions)
-        self.labels = found.inner_labels
-        could_start = self._model.topology.connected[-1][self.labels]
-        self._nearest_start = np.maximum.accumulate(np.where(could_start, np.arange(len(rows)), 0))
-        """For each token, the nearest at or before it whose label could start a sequence."""
+        self._lines = rows.line_numbers.tolist()
+        self._words = unpack(rows.words)
+        self._tokens = found.tokens
+        self._conjoined = conjoin(flattened(found.tokens), decoder.model.conjunctions)
+        self._labels = found.inner_labels
 
-    def explain(self, token: int, gold: str | None = None) -> Explanation:
-        """Compare a token's label with the gold one if that is another and is possible, or else with the runner-up."""
+    def explain(self, tokens: Longs, golds: Sequence[str | None]) -> Iterator[Explanation]:
+        """Compare each token's label with its gold one if that is another and is possible, or else the runner-up."""
+        step = max(_SETS_AT_ONCE // len(self._model.labels), _FEWEST_AT_ONCE)
+        for first in range(0, len(tokens), step):
+            yield from self._explain(tokens[first : first + step], golds[first : first + step])
+
+    def _explain(self, tokens: Longs, golds: Sequence[str | None]) -> Iterator[Explanation]:
         names = self._outer.names
-        every_label = self._outer.of_inner
-        chosen = int(every_label[self.labels[token]])
-        place = place_of(self._rows, self._words, token)
-        window = self._window(token)
-        rival = None
-        if gold in names and gold != names[chosen]:
-            rival = self._best_path(window, token, every_label == names.index(gold))
-        if rival is None:
-            rival = self._best_path(window, token, every_label != chosen)
-        if rival is None:
-            return Explanation(place, names[chosen], gold, None, [], [])
-        best = self.labels[window.first : window.stop]
-        ours = self._outer.labels(best)
-        theirs = self._outer.labels(rival)
-        changed = np.flatnonzero(ours != theirs).tolist()
-        changes = [Change(*self._line_and_word(window.first + k), names[ours[k]], names[theirs[k]]) for k in changed]
-        terms = [term for term in self._terms(window.first, best, rival) if term.gap]
-        terms.sort(key=lambda term: -abs(term.gap))
-        return Explanation(place, names[chosen], gold, names[theirs[token - window.first]], changes, terms)
+        chosen = self._outer.labels(self._labels[tokens])
+        rivals = self._find_rivals(tokens, chosen, golds)
+        terms = iter(self._terms([rival for rival in rivals if rival]))
+        for token, label, gold, rival in zip(tokens.tolist(), chosen.tolist(), golds, rivals):
+            place = place_of(self._rows, self._rows.words, token)
+            if rival is None:
+                yield Explanation(place, names[label], gold, None, [], [])
+                continue
+            first = rival.first
+            ours = self._outer.labels(self._best_beside(rival))
+            theirs = self._outer.labels(rival.labels)
+            changed = np.flatnonzero(ours != theirs).tolist()
+            changes = [Change(*self._line_and_word(first + k), names[ours[k]], names[theirs[k]]) for k in changed]
+            by_size = sorted((term for term in next(terms) if term.gap), key=lambda term: -abs(term.gap))
+            yield Explanation(place, names[label], gold, names[theirs[token - first]], changes, by_size)
+
+    def _find_rivals(self, tokens: Longs, chosen: Ints, golds: Sequence[str | None]) -> list[Rival | None]:
+        numbers = {name: number for number, name in enumerate(self._outer.names)}
+        is_other = self._outer.of_inner != chosen[:, None]
+        is_gold = self._outer.of_inner == np.array([numbers.get(gold or "", -1) for gold in golds])[:, None]
+        rivals: list[Rival | None] = [None] * len(tokens)
+        for wanted in (is_gold & is_other, is_other):
+            open_cases = np.flatnonzero(wanted.any(axis=1) & np.array([rival is None for rival in rivals]))
+            for case, rival in zip(open_cases.tolist(), self._rivals.find(tokens[open_cases], wanted[open_cases])):
+                rivals[case] = rival
+        return rivals
 
     def _line_and_word(self, token: int) -> tuple[int, str]:
-        return int(self._rows.line_numbers[token]), unpack(take(self._words, [token]))[0]
+        return self._lines[token], self._words[token]
 
-    def _window(self, token: int) -> _Window:
-        """The tokens within REACH, which are decoded as a sequence of their own.
+    def _best_beside(self, rival: Rival) -> Ints:
+        return self._labels[rival.first : rival.first + len(rival.labels)]
 
-        Where that cuts the real sequence, as many labels as a state remembers are held fixed. Both paths then share the
-        state at the cut, so nothing beyond it differs.
-        """
-        history = self._model.topology.history
-        sequence = sequence_around(self._rows.sequence_starts, token)
-        first = int(self._nearest_start[max(sequence.start, token - REACH - history)])
-        stop = min(sequence.stop, token + REACH + history + 1)
-        free = np.ones(stop - first, bool)
-        if first > sequence.start:
-            free[:history] = False
-        if stop < sequence.stop:
-            free[-history:] = False
-        return _Window(first, stop, free)
-
-    def _best_path(self, window: _Window, token: int, wanted: Flags) -> Ints | None:
-        """The best labels for the window that give `token` one of the `wanted` labels, if any path does."""
-        first, stop, free = window
-        allowed = free[:, None] | (self.labels[first:stop, None] == np.arange(len(wanted)))
-        allowed[token - first] = wanted
-        tokens = sequence_range(self._tokens._replace(sequence_starts=np.array([first, stop])), 0, 1)
-        lattices = AdjustedLattices(self._decoder, tokens, self._added_to(first, stop))
-        paths = lattices.best(1, make_masks(allowed, np.arange(len(free), dtype=np.int32)))
-        return paths.labels[0] if paths.scores[0, 0] > -np.inf else None
-
-    def _transitions(self, path: Ints) -> Longs:
-        """The transition into each token, as `state before * n_labels + label`."""
-        topology = self._model.topology
-        state = topology.start
-        transitions = []
-        for label in path.tolist():
-            transitions.append(state * topology.n_labels + label)
-            state = transitions[-1] % topology.n_states
-        return np.array(transitions, np.int64)
-
-    def _terms(self, first: int, best: Ints, rival: Ints) -> Iterator[Term]:
-        """A term for each weight that two paths from token `first` on may use differently."""
+    def _terms(self, rivals: list[Rival]) -> list[list[Term]]:
+        """For each rival, a term for each weight that it and the best path may use differently."""
+        if not rivals:
+            return []
         model = self._model
         topology = model.topology
-        transitions = np.column_stack([self._transitions(best), self._transitions(rival)])  # [token, path].
-        for k in np.flatnonzero(transitions[:, 0] != transitions[:, 1]).tolist():
-            line, word = self._line_and_word(first + k)
-            sets = topology.sets[:, transitions[k]].T  # [path, order], so the last set names the most labels.
-            name = ", not ".join(" > ".join(topology.set_labels(longest)) for longest in sets[:, -1].tolist())
-            if topology.set_orders == (0,):
-                name = f"bias of {name}"
-            yield Term("transition", name, line, word, *model.biases[sets].sum(axis=1, dtype=np.float64).tolist())
-            for feature, for_best, for_rival in self._feature_scores(first + k, sets):
-                yield Term("feature", model.features[feature], line, word, for_best, for_rival)
-            for name, for_best, for_rival in self._vector_scores(first + k, sets):
-                yield Term("vector", name, line, word, for_best, for_rival)
-        yield from self._vote_terms(first, best, rival)
-        last_states = (transitions[-1] % topology.n_states).tolist()
-        if last_states[0] != last_states[1]:
-            name = "ending in " + ", not ".join(" > ".join(topology.state_labels(state)) for state in last_states)
-            yield Term("final", name, *self._line_and_word(first + len(best) - 1), *model.final[last_states].tolist())
+        lengths = np.array([len(rival.labels) for rival in rivals])
+        starts = offsets_of(lengths)
+        tokens = ranges(np.array([rival.first for rival in rivals]), lengths)
+        transitions = np.empty((2, len(tokens)), np.int32)  # [path, token]
+        for labels, out in zip((self._labels[tokens], np.concatenate([rival.labels for rival in rivals])), transitions):
+            walk(labels, starts, topology.start, topology.n_groups, topology.n_labels, out)
+        apart = np.flatnonzero(transitions[0] != transitions[1])
+        forks = _Forks(
+            np.searchsorted(starts, apart, "right") - 1, tokens[apart], topology.sets.T[transitions.T[apart]]
+        )
 
-    def _vote_terms(self, first: int, best: Ints, rival: Ints) -> Iterator[Term]:
-        if (added := self._added_to(first, first + len(best))) is None:
+        by_fork = [[term] for term in self._transition_terms(forks)]
+        for kind, named in (("feature", self._feature_scores(forks)), ("vector", self._vector_scores(forks))):
+            for fork, token, name, scores in named:
+                by_fork[fork].append(Term(kind, name, *self._line_and_word(token), *scores))
+        terms: list[list[Term]] = [[] for _ in rivals]
+        for number, own in zip(forks.rivals.tolist(), by_fork):
+            terms[number] += own
+        endings = (transitions.T[starts[1:] - 1] % topology.n_states).tolist()
+        for own, rival, states in zip(terms, rivals, endings):
+            own += self._vote_terms(rival)
+            if states[0] != states[1]:
+                name = "ending in " + ", not ".join(" > ".join(topology.state_labels(state)) for state in states)
+                last = rival.first + len(rival.labels) - 1
+                own.append(Term("final", name, *self._line_and_word(last), *model.final[states].tolist()))
+        return terms
+
+    def _transition_terms(self, forks: _Forks) -> Iterator[Term]:
+        topology = self._model.topology
+        longest = forks.sets[:, :, -1]
+        names = {number: " > ".join(topology.set_labels(number)) for number in np.unique(longest).tolist()}
+        prefix = "bias of " if topology.set_orders == (0,) else ""
+        biases = self._model.biases[forks.sets].sum(axis=2, dtype=np.float64)
+        for token, (ours, theirs), scores in zip(forks.tokens.tolist(), longest.tolist(), biases.tolist()):
+            yield Term(
+                "transition", f"{prefix}{names[ours]}, not {names[theirs]}", *self._line_and_word(token), *scores
+            )
+
+    def _vote_terms(self, rival: Rival) -> Iterator[Term]:
+        if (added := self._added_to(slice(rival.first, rival.first + len(rival.labels)))) is None:
             return
         table = added.rows.reshape(-1, padded(len(self._model.labels)))
-        for k in np.flatnonzero(best != rival).tolist():
-            line, word = self._line_and_word(first + k)
-            scores = table[added.choices[k], [best[k], rival[k]]].tolist()
-            yield Term("votes", f"votes of earlier mentions:{word}", line, word, *scores)
+        best = self._best_beside(rival)
+        for k in np.flatnonzero(best != rival.labels).tolist():
+            line, word = self._line_and_word(rival.first + k)
+            row = table[added.choices[k]]
+            name = f"votes of earlier mentions:{word}"
+            yield Term("votes", name, line, word, float(row[best[k]]), float(row[rival.labels[k]]))
 
-    def _feature_scores(self, token: int, sets: Ints) -> Iterator[tuple[int, float, float]]:
-        """Each known feature of a token, and what it adds under each of two rows of weight sets."""
+    def _feature_scores(self, forks: _Forks) -> Iterator[tuple[int, int, str, list[float]]]:
+        """Each fork and its token with each known feature there, and what that adds to each path."""
         ids, values, token_starts, *_ = self._conjoined
-        uses = np.arange(token_starts[token], token_starts[token + 1])
-        uses = uses[ids[uses] >= 0]
-        features, feature_of_use = np.unique(ids[uses], return_inverse=True)
-        amounts = np.bincount(feature_of_use, values[uses] if len(values) else None)
-        for_best, for_rival = self._scores(features, amounts, sets)
-        return zip(features.tolist(), for_best.tolist(), for_rival.tolist())
+        n_uses = token_starts[forks.tokens + 1] - token_starts[forks.tokens]
+        uses = ranges(token_starts[forks.tokens], n_uses)
+        n_features = len(self._model.features)
+        keys = np.arange(len(n_uses)).repeat(n_uses) * n_features + ids[uses]
+        is_known = ids[uses] >= 0
+        keys, key_of_use = np.unique(keys[is_known], return_inverse=True)
+        amounts = np.bincount(key_of_use, values[uses[is_known]] if len(values) else None)
+        places, features = np.divmod(keys, n_features)
+        scores = amounts[:, None] * self._weights(features, forks.sets[places]) + 0.0  # Adding zero turns -0 into 0.
+        differ = scores[:, 0] != scores[:, 1]
+        places = places[differ]
+        names = unpack(take(self._model.features.strings, features[differ]))
+        return zip(places.tolist(), forks.tokens[places].tolist(), names, scores[differ].tolist())
 
-    def _vector_scores(self, token: int, sets: Ints) -> Iterator[tuple[str, float, float]]:
-        """For each step, what the vectors of the word there add to a token under each of two rows of weight sets."""
+    def _vector_scores(self, forks: _Forks) -> Iterator[tuple[int, int, str, list[float]]]:
+        """The same for the vector of the word at each step from a fork."""
         vectors = self._model.recipe.vectors
         if vectors is None:
             return
         words = self._tokens.words
         ids = self._model.vector_ids
+        sets, set_of_use = np.unique(forks.sets.reshape(-1, forks.sets.shape[2]), axis=0, return_inverse=True)
         for step in np.unique(vectors.steps).tolist():
-            word = words.track[int(words.places[token]) + step] - OUTSIDE
-            if word >= 0:
-                text = take(words.texts, [word])
-                values = vectors.scales * vectors.sums(vectors.of(text), np.ones(1, np.float32))
-                own = (vectors.steps == step) & (ids >= 0)
-                for_best, for_rival = self._scores(ids[own], values[own], sets)
-                yield f"{term_name(step)}:{unpack(text)[0]}", float(for_best.sum()), float(for_rival.sum())
+            own = (vectors.steps == step) & (ids >= 0)
+            features = np.tile(ids[own], len(sets))
+            matrix = self._weights(features, sets.repeat(own.sum(), axis=0)[:, None]).reshape(len(sets), -1)
+            numbers = words.track[words.places[forks.tokens].astype(np.int64) + step] - OUTSIDE
+            places = np.flatnonzero(numbers >= 0)
+            distinct, word_of_place = np.unique(numbers[places], return_inverse=True)
+            texts = take(words.texts, distinct)
+            values = vectors.features(vectors.of(texts))[:, own][word_of_place]
+            scores = (values[:, None, :] * matrix[set_of_use.reshape(-1, 2)[places]]).sum(axis=2) + 0.0
+            names = [f"{term_name(step)}:{word}" for word in unpack(take(texts, word_of_place))]
+            yield from zip(places.tolist(), forks.tokens[places].tolist(), names, scores.tolist())
 
-    def _scores(self, features: Ints, amounts: NDArray[Any], sets: Ints) -> list[Doubles]:
-        """For each row of weight sets, what these amounts of the features add under it."""
+    def _weights(self, features: NDArray[Any], sets: Ints) -> Doubles:
+        """[k, path]: the sum of the weights that `features[k]` has in the weight sets `sets[k, path]`."""
         model = self._model
         n_weights = model.starts[features + 1] - model.starts[features]
         weights = ranges(model.starts[features], n_weights)
-        feature_of_weight = np.arange(len(features)).repeat(n_weights)
-
-        def scores(path_sets: Ints) -> Doubles:
-            active = (model.sets[weights, None] == path_sets).any(axis=1)
-            sums = np.bincount(feature_of_weight[active], model.weights[weights[active]], len(features))
-            products: Doubles = amounts * sums
-            return products + 0.0  # Adding zero turns -0 into 0.
-
-        return [scores(path_sets) for path_sets in sets]
+        owners = np.arange(len(features)).repeat(n_weights)
+        sums = np.empty(sets.shape[:2])
+        for path in range(sets.shape[1]):
+            active = (model.sets[weights, None] == sets[owners, path]).any(axis=1)
+            sums[:, path] = np.bincount(owners[active], model.weights[weights[active]], len(features))
+        return sums

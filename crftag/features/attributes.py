@@ -15,7 +15,7 @@ from crftag.kernels.arrays import Ints, Longs
 from crftag.kernels.text.interning import Strings
 
 if TYPE_CHECKING:
-    from crftag.features.lexicons import Lexicon
+    from crftag.features.lexicons import Lexicon, Marks
 
 _TRUTHS = pack(["false", "true"])
 
@@ -64,7 +64,7 @@ def values_of(
     sequence_starts: Longs,
 ) -> Iterator[Values]:
     """The values of each attribute for the tokens whose k-th column is `column(k)`."""
-    marked: dict[tuple[Lexicon, int], tuple[Ints, Ints]] = {}  # By column: the distinct marks, and each token's.
+    marked: dict[tuple[Lexicon, int], Marks] = {}  # By column.
     for attribute in attributes:
         vocabulary = column(attribute.column)
         if attribute.command != "l":
@@ -72,7 +72,7 @@ def values_of(
             continue
         lexicon, layer = layers[attribute.layer]
         if (lexicon, attribute.column) not in marked:
-            marked[lexicon, attribute.column] = renumbered(lexicon.find(vocabulary, sequence_starts))
+            marked[lexicon, attribute.column] = lexicon.find(vocabulary, sequence_starts)
         marks, items = marked[lexicon, attribute.column]
         texts, numbers = lexicon.values(marks, layer)
         used, numbers = renumbered(numbers)

@@ -5,7 +5,7 @@ Both work on bytes as they are typed, count a repeated feature each time, and ha
 
 import re
 import string
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +18,7 @@ from crftag.containers.printing import joined
 from crftag.containers.raw_bytes import as_bytes, pack_bytes, texts_of
 from crftag.containers.strings import pack, take
 from crftag.features import wapiti_regex
+from crftag.features.columns import Columns
 from crftag.features.templates import MOST_MACROS, MOST_RULES, Attribute, Macro, Rule, parse_template
 from crftag.kernels.arrays import Ints, Longs, offsets_of
 from crftag.kernels.crf.scores import Tokens
@@ -159,14 +160,12 @@ class DialectExpander:
         self.n_rules = len(self._rules)
         self._padding = DIALECTS[dialect].padding
 
-    def __call__(
-        self, column: Callable[[int], Strings], sequence_starts: Longs, features: Alphabet, grow: bool
-    ) -> Tokens:
+    def __call__(self, columns: Columns, sequence_starts: Longs, features: Alphabet, grow: bool) -> Tokens:
         n_tokens = int(sequence_starts[-1])
         macros = {macro for rule in self._rules for macro in rule.macros}
         limits.require_memory(8 * n_tokens * (len(macros) + len(self._rules)), "making features", "add blank lines")
         words = {number: Alphabet(self._padding) for number in sorted({macro.attribute.column for macro in macros})}
-        numbers = {k: np.append(np.arange(len(self._padding)), words[k].add(column(k))) for k in words}
+        numbers = {k: np.append(np.arange(len(self._padding)), words[k].add(columns.texts(k))) for k in words}
         values = {key: _values(key, words[key.column]) for key in {macro.attribute for macro in macros}}
         rows = {(macro.row, macro.absolute): macro for macro in macros}
         places = {row: _places(macro, sequence_starts, len(self._padding) // 2) for row, macro in rows.items()}

@@ -1,7 +1,6 @@
 """Apply a template's rules to the columns of a block. `kernels.text.expand` describes the grid and its tracks."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -13,6 +12,7 @@ from crftag.containers.alphabet import Alphabet
 from crftag.containers.corpus import NO_VALUES, without_repeats
 from crftag.containers.strings import pack, take
 from crftag.features.attributes import Layer, values_of
+from crftag.features.columns import Columns
 from crftag.features.templates import Attribute, Macro, Rule
 from crftag.features.vocabulary import Vocabulary
 from crftag.kernels.arrays import Ints, Longs, UInts, offsets_of
@@ -148,6 +148,13 @@ def _places(sequence_starts: Longs, margin: int) -> tuple[UInts, NDArray[np.intp
     return places, track
 
 
+def _track_of(items: Ints, places: UInts, margins: NDArray[np.intp]) -> NDArray[np.intp]:
+    """The track of the tokens' items, given what `_places` returns."""
+    track = margins.copy()
+    track[places] = items + OUTSIDE
+    return track
+
+
 def _concatenated(parts: Sequence[Strings]) -> Strings:
     """The strings of all the parts. A buffer that several share is copied once."""
     buffers = {id(part.data): part.data for part in parts}
@@ -165,7 +172,7 @@ def _concatenated(parts: Sequence[Strings]) -> Strings:
 def _result_names(table: RuleTable) -> Strings:
     """Number the distinct results, and spell each."""
     n_tokens = len(table.places)
-    most_results = n_tokens + OUTSIDE + 2  # Of one rule: the 2 are `false` and `true`.
+    most_results = max(n_tokens, int(table.macro_sizes.max(initial=0))) + 1  # Of one rule.
     first_places = np.empty(len(table.result_ends) * most_results, np.uint32)
     keys = np.empty(table.places[-1] + 1, np.int64)
     slots = np.empty(2 << n_tokens.bit_length(), np.int32)
@@ -248,26 +255,26 @@ class Expander:
 
     def _grid(self, column: Callable[[int], Vocabulary], sequence_starts: Longs, every_track: bool) -> _Grid:
         """The tracks of the far macros and the attributes. Those that only word rules read need `every_track`."""
-        places, item_track = _places(sequence_starts, self._margin)
-        grid = np.empty((self._n_tracks, len(item_track)), np.uint32)
+        places, margins = _places(sequence_starts, self._margin)
+        grid = np.empty((self._n_tracks, len(margins)), np.uint32)
         texts = [self._fixed_texts]
         item_values = {}
-        items = None
-        found = values_of(self._attribute_tracks, self._layers, column, sequence_starts)
+        item_tracks: dict[int, NDArray[np.intp]] = {}  # By the identity of the items, which attributes share.
+        found = list(values_of(self._attribute_tracks, self._layers, column, sequence_starts))
         for attribute, track, values in zip(self._attribute_tracks, grid, found):
             numbers = np.concatenate([np.arange(OUTSIDE), values.numbers + OUTSIDE], dtype=np.uint32, casting="unsafe")
             item_values[attribute] = numbers
             texts.append(values.texts)
             if every_track or attribute in self._own_attributes:
-                if values.items is not items:
-                    items = values.items
-                    item_track[places] = items + OUTSIDE
-                numbers.take(item_track, out=track, mode="clip")  # The default mode would copy `out`.
+                if id(values.items) not in item_tracks:
+                    item_tracks[id(values.items)] = _track_of(values.items, places, margins)
+                items = item_tracks[id(values.items)]
+                numbers.take(items, out=track, mode="clip")  # The default mode would copy `out`.
         for macro, far_track in self._far_tracks.items():
             own_track = grid[self._attribute_tracks[macro.attribute]]
             grid[far_track, places] = _far_values(macro, own_track, places, sequence_starts)
         first_texts = offsets_of(_longs([len(strings.starts) for strings in texts]))[1:]  # By attribute.
-        offsets = self._read_tracks * len(item_track) + self._read_steps
+        offsets = self._read_tracks * len(margins) + self._read_steps
         n_macros = len(self._macro_attributes)
         table = RuleTable(
             grid=grid.ravel(),
@@ -304,24 +311,21 @@ class Expander:
         # The grid; each id and its first place; and each token's key, slots, place and word.
         limits.require_memory(4 * grid_size + 8 * n_ids + 64 * n_tokens, "making features", _REMEDY)
 
-    def __call__(
-        self, column: Callable[[int], Strings], sequence_starts: Longs, features: Alphabet, grow: bool
-    ) -> Tokens:
-        """The tokens whose k-th column is `column(k)`. With `grow`, new features are added to `features`."""
+    def __call__(self, columns: Columns, sequence_starts: Longs, features: Alphabet, grow: bool) -> Tokens:
+        """The tokens that have these columns. With `grow`, new features are added to `features`."""
         self._require_room(sequence_starts)
         n_tokens = int(sequence_starts[-1])
-        vocabulary = cache(lambda number: Vocabulary(column(number)))
         ids = np.empty((n_tokens, len(self._own_rules)), np.int32)
         grid = None
         numbers = np.zeros(0, np.int32)  # [result]: its feature.
         if n_tokens and self.n_rules:
-            grid = self._grid(vocabulary, sequence_starts, every_track=grow)
+            grid = self._grid(columns.vocabulary, sequence_starts, every_track=grow)
             names = _result_names(grid.table)
             numbers = _add_by_first_use(grid.table, names, features) if grow else features.find(names)
             expand.collect(grid.table, self._own_rules, self._may_repeat_from, numbers, ids)
         words = NO_WORDS
         if n_tokens and self._word_column is not None:
-            words = self._words(vocabulary(self._word_column), sequence_starts, grid, numbers)
+            words = self._words(columns.vocabulary(self._word_column), sequence_starts, grid, numbers)
         token_starts = np.arange(n_tokens + 1) * len(self._own_rules)
         tokens = Tokens(ids.ravel(), NO_VALUES, token_starts, sequence_starts, words)
         if grow and self._may_repeat:  # Training data is kept, so it is worth squeezing out the repeats.

@@ -1,7 +1,6 @@
 """Rows to feature numbers, by a recipe."""
 
 import unicodedata
-from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -11,9 +10,10 @@ from crftag.containers.alphabet import Alphabet
 from crftag.containers.corpus import NO_VALUES, side_by_side, without_repeats
 from crftag.containers.printing import text_of
 from crftag.containers.strings import pack, take, unpack
+from crftag.features.columns import Columns, require_column
 from crftag.features.recipe import Recipe
 from crftag.formats.layout import Layout
-from crftag.formats.rows import Rows, first_of
+from crftag.formats.rows import Rows
 from crftag.kernels.arrays import Ints
 from crftag.kernels.crf.scores import Tokens
 from crftag.kernels.text.interning import Strings
@@ -21,6 +21,7 @@ from crftag.kernels.text.interning import Strings
 if TYPE_CHECKING:
     from crftag.features.dialects import DialectExpander
     from crftag.features.expander import Expander
+    from crftag.features.vocabulary import Vocabulary
 
 
 class _Prepared(NamedTuple):
@@ -43,14 +44,14 @@ class Featuriser:
         self._grow = grow
         self._by_layout: dict[Layout, _Prepared] = {}
 
-    def __call__(self, rows: Rows) -> Tokens:
-        """The features of each row, which depend on nothing outside its own sequence."""
+    def __call__(self, rows: Rows, words: "Vocabulary | None" = None) -> Tokens:
+        """The features of each row, which depend on nothing outside its own sequence. `words` are the rows'."""
         recipe, expander = self._prepared(rows)
         if self._grow or not recipe.needs_only_words:
-            _require_column(rows, rows.layout.token_column, "`token_column` names")
+            require_column(rows, rows.layout.token_column, "`token_column` names")
         if expander is None:
             return self._of_fields(rows, recipe)
-        made = expander(partial(_column, rows), rows.sequence_starts, self.features, self._grow)
+        made = expander(Columns(rows, words), rows.sequence_starts, self.features, self._grow)
         return side_by_side(self._of_fields(rows, recipe), made) if recipe.fields_are_features else made
 
     def count_features(self, rows: Rows) -> int:
@@ -110,16 +111,3 @@ def _expander_of(recipe: Recipe, by_word: bool) -> "Expander | DialectExpander |
     from crftag.features.expander import Expander  # Here, since most runs have no template to pay for.
 
     return Expander(recipe.rules, recipe.lexicons, recipe.layout.token_column if by_word else None, reach)
-
-
-def _require_column(rows: Rows, column: int, user: str) -> None:
-    field = rows.layout.field_of(column)
-    if field and (token := first_of(rows.widths <= field)) is not None:
-        raise rows.error(f"{user} column {column}, which is missing or is the label; columns count from 0", token)
-
-
-def _column(rows: Rows, column: int) -> Strings:
-    if column == rows.layout.token_column:
-        return rows.words
-    _require_column(rows, column, "the features need")
-    return rows.field(rows.layout.field_of(column))

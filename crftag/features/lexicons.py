@@ -16,7 +16,7 @@ import re
 from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -24,6 +24,7 @@ from numpy.typing import ArrayLike, NDArray
 from crftag.base.files import StrPath
 from crftag.containers.alphabet import Alphabet
 from crftag.containers.strings import pack
+from crftag.containers.words import renumbered
 from crftag.features.lexicon_files import MOST_LAYERS, Phrase, read_entries
 from crftag.features.vocabulary import Vocabulary
 from crftag.kernels.arrays import Ints, Longs, offsets_of
@@ -94,6 +95,13 @@ def read_lexicon(path: StrPath, encoding: str = "utf-8") -> Tables:
     }
 
 
+class Marks(NamedTuple):
+    """Token t has the mark `marks[items[t]]`, which gives the entry that covers it and its place there."""
+
+    marks: Ints
+    items: Ints
+
+
 class Lexicon:
     """A lexicon's tables, checked, as they may come from a model's file. Raises ValueError if they are impossible."""
 
@@ -124,12 +132,19 @@ class Lexicon:
     def _words(self) -> Alphabet:
         return Alphabet.from_arrays(self._word_text, self._word_lengths)
 
-    def find(self, vocabulary: Vocabulary, sequence_starts: Longs) -> Ints:
-        """For each token, a mark of the entry that covers it and its place there. Lower case matches any case."""
-        spellings = np.stack([self._words.find(vocabulary.words(lower)) for lower in (False, True)])
-        marks = np.empty_like(vocabulary.numbers)
-        find_phrases(self._trie, spellings, vocabulary.numbers, sequence_starts, marks)
-        return marks
+    def find(self, vocabulary: Vocabulary, sequence_starts: Longs) -> Marks:
+        """Each token's mark. Lower case matches any case."""
+        as_typed, in_lower_case = (self._words.find(vocabulary.words(lower)) for lower in (False, True))
+        case_matters = ((as_typed >= 0) & (as_typed != in_lower_case)).any()
+        spellings = np.stack([as_typed, in_lower_case] if case_matters else [in_lower_case])
+        if len(self._trie.edge_words):
+            marks = np.empty_like(vocabulary.numbers)
+            find_phrases(self._trie, spellings, vocabulary.numbers, sequence_starts, marks)
+            return Marks(*renumbered(marks))
+        each_word = np.arange(len(as_typed), dtype=np.int32)  # Without phrases, a word's neighbours do not matter.
+        marks = np.empty_like(each_word)
+        find_phrases(self._trie, spellings, each_word, np.array([0, len(each_word)]), marks)
+        return Marks(marks, vocabulary.numbers)
 
     @cached_property
     def _values(self) -> Strings:

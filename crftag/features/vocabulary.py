@@ -1,6 +1,7 @@
 """The distinct words of a column, and what template macros make of each."""
 
 import unicodedata
+from copy import copy
 from functools import cached_property
 
 import numpy as np
@@ -63,6 +64,12 @@ class Vocabulary:
         code_points = np.frombuffer(text.encode("utf-32-le"), np.uint32)
         self._words = Words(code_points, _KINDS.take(code_points), starts)
 
+    def from_token(self, first: int) -> "Vocabulary":
+        """The same words, for only the tokens from `first` on."""
+        rest = copy(self)
+        rest.numbers = self.numbers[first:]
+        return rest
+
     @cached_property
     def _as_typed(self) -> Text:
         return _text(self._words.code_points)
@@ -87,6 +94,15 @@ class Vocabulary:
         found = self.search(pattern)
         text = self._in_lower_case if lower else self._as_typed
         return text.cut(np.maximum(found.starts, 0), np.maximum(found.ends, 0))
+
+    def shape_at(self, place: int) -> UInts:
+        """The shape of one character, or 0 where the word is too short."""
+        starts = self._words.starts
+        at = starts[:-1] + place
+        present = at < starts[1:]
+        shapes = np.zeros(len(at), np.uint32)
+        shapes[present] = _SHAPES.take(self._words.code_points[at[present]])
+        return shapes
 
     def shapes(self, longest_run: int) -> Strings:
         """Each letter as X, x or a, and each digit as d, with runs of one character cut short."""

@@ -112,6 +112,13 @@ class VectorFeatures:
             capitalised = Vocabulary(words).search(compile_pattern(r"^\u")).starts >= 0
         return WordValues(parts[0] if len(parts) == 1 else np.hstack(parts), capitalised)
 
+    def features(self, values: WordValues) -> Floats:
+        """[word, feature]: the value that the word gives it."""
+        capitalised = values.vectors * values.capitalised[:, None]
+        tables = (capitalised if rule.if_capitalised else values.vectors for rule in self.rules)
+        unscaled: Floats = np.hstack([table[:, own] for table, own in zip(tables, self.dimensions)])
+        return unscaled * self.scales
+
     def sums(self, values: WordValues, amounts: Floats) -> Floats:
         """[feature]: its value before scaling, summed over the words that give it, `amounts[word]` times each."""
         of_all = np.einsum("w,wd->d", amounts, values.vectors)  # Unlike BLAS, this rounds alike on any threads.

@@ -12,6 +12,7 @@ from crftag.containers.strings import pack, take
 from crftag.formats.blocks import Block, long_line
 from crftag.formats.layout import Layout
 from crftag.kernels.arrays import Flags, Floats, Longs, offsets_of
+from crftag.kernels.runs import runs_of
 from crftag.kernels.text.interning import Strings
 from crftag.kernels.text.scan import SPACE, TABS, Cuts, count_below, count_lines, find_byte, scan, trim
 
@@ -121,10 +122,20 @@ class Rows:
         return replace(self, fields=take(self.fields, kept), token_starts=token_starts, values=values)
 
     def drop_fields(self, places: Longs) -> "Rows":
-        """The rows without the fields at some places in `fields`."""
-        kept = np.ones(len(self.fields.starts), bool)
-        kept[places] = False
-        return self.keep_fields(kept)
+        """The rows without the fields at some places in `fields`. For a few in each row, it beats `keep_fields`."""
+        if not len(places):
+            return self
+        places = np.sort(places, kind="stable")
+        places = places[np.diff(places, prepend=-1) > 0]
+        firsts = np.append(0, places + 1)
+        lengths = np.append(places, len(self.fields.starts)) - firsts
+        data, starts, ends = self.fields
+        return replace(
+            self,
+            fields=Strings(data, runs_of(starts, firsts, lengths), runs_of(ends, firsts, lengths)),
+            token_starts=self.token_starts - np.searchsorted(places, self.token_starts),
+            values=None if self.values is None else runs_of(self.values, firsts, lengths),
+        )
 
     def with_fields(self, fields: Sequence[Sequence[str]]) -> "Rows":
         """The rows with these fields in place of their own, for a format that is cut in Python."""

@@ -12,9 +12,11 @@ from crftag.base.errors import ModelError, OptionError, quote
 from crftag.containers.spans import Labelling, Scheme, Spans
 from crftag.crf.model import Model
 from crftag.crf.span_confidence import Confidence
+from crftag.formats.rows import Rows
 from crftag.formats.source import CHUNK, Chunk
 from crftag.kernels.arrays import Doubles, Flags, Floats, Ints, Longs, ranges
-from crftag.kernels.text.interning import Strings
+from crftag.kernels.crf.words import Words
+from crftag.kernels.text.expand import OUTSIDE
 from crftag.ner.documents import Document
 from crftag.ner.names import PATTERN_TYPES
 from crftag.ner.passages import Passage, PassageText, passage_rows, passages_for
@@ -162,7 +164,7 @@ class Finder:
         spans = self._inner_scheme.spans(inner_labels, sentence_starts)
         entities = Scored(spans, self._confidence(found.lattices, spans, sentence_starts))
         if self._pattern_types is not None:
-            matches = _grammar_matches(rows.words, sentence_starts, self._pattern_types)
+            matches = _grammar_matches(rows, found.tokens.words, self._pattern_types)
             entities = combined(entities, ruled.outside(matches) if ruled else matches)
         if ruled:
             entities = ruled.added_to(entities)
@@ -192,9 +194,15 @@ class Finder:
         return [entity for passage in passages for _, entity in search.entities(passage)]
 
 
-def _grammar_matches(words: Strings, sentence_starts: Longs, type_numbers: Ints) -> Scored:
-    """The grammar's entities of the types that have a number."""
-    spans, confidences = english_patterns().find(words, sentence_starts)
+def _grammar_matches(rows: Rows, words: Words, type_numbers: Ints) -> Scored:
+    """The grammar's entities of the types that have a number. `words` are the rows', if the model makes any."""
+    if len(words.places):
+        numbers = words.track.take(words.places) - np.int32(OUTSIDE)
+        spans, confidences = english_patterns().find(words.texts, numbers, rows.sequence_starts)
+    else:
+        spans, confidences = english_patterns().find(
+            rows.words, np.arange(len(rows), dtype=np.int32), rows.sequence_starts
+        )
     types = type_numbers[spans.types]
     return Scored(spans._replace(types=types), confidences).take(types >= 0)
 

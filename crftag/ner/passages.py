@@ -20,6 +20,10 @@ from crftag.kernels.text.scan import CR, LF
 from crftag.ner.documents import Document
 from crftag.ner.tokenizer import END_OF_FILE, Sentences, tokenize
 
+# Much is done once for each distinct word of a passage, so long ones are quicker. Short ones keep more threads busy.
+_MOST_GROWTH = 4
+_PASSAGES_READ = 8  # A passage grows to this share of the text before it.
+
 
 class DocumentPart(NamedTuple):
     """The stretch of a passage that comes from one document."""
@@ -93,13 +97,29 @@ def passage_rows(
     return replace(rows, document_lines=first_tokens + 1, lead_in=passage.lead_in)  # Token t has line t + 1.
 
 
+def _tail(passage: Passage, n_tokens: int) -> Passage:
+    """The fewest last sentences of a passage that have more than `n_tokens`, or all of it."""
+    starts, ends, sentence_starts, *_ = sentences = passage.sentences
+    first = int(np.searchsorted(sentence_starts, len(starts) - n_tokens)) - 1
+    if first <= 0:
+        return passage
+    token = sentence_starts[first]
+    cut = int(starts[token])
+    sentences = sentences._replace(
+        starts=starts[token:] - cut, ends=ends[token:] - cut, sentence_starts=sentence_starts[first:] - token
+    )
+    parts = [part._replace(start=part.start - cut) for part in passage.parts if part.start > cut]
+    return Passage(passage.text[cut:], sentences, parts, 0)
+
+
 def with_lead_ins(passages: Iterable[Passage], n_tokens: int, rules: TokenRules = USUAL_RULES) -> Iterator[Passage]:
     """Each passage with the whole sentences of its document among the `n_tokens` before it."""
     last = None
     for passage in passages:
         lead_in = None
         if n_tokens and last is not None and passage.parts and passage.parts[0].offset:
-            lead_in = lead_in_after(passage_rows(last, Text(last.text), rules), n_tokens)
+            tail = _tail(last, n_tokens)
+            lead_in = lead_in_after(passage_rows(tail, Text(tail.text), rules), n_tokens)
         last = passage._replace(lead_in=lead_in)
         yield last
 
@@ -162,8 +182,13 @@ def make_passages(
     size: int = CHUNK,
     rules: TokenRules = USUAL_RULES,
 ) -> Iterator[Passage]:
-    """Passages of about `size` characters. With `report`, a document that cannot be read is left where it fails."""
+    """Passages of about `size` characters, or more once much has been read.
+
+    With `report`, a document that cannot be read is left where it fails.
+    """
     backlog = _Backlog(split, rules)
+    first_size = size
+    n_read = 0
     for name, chunks in documents:
         backlog.open(name)
         ends_line = True
@@ -171,10 +196,12 @@ def make_passages(
             for text, n_bytes, urgent in chunks:
                 backlog.extend(text)
                 backlog.n_bytes += n_bytes
+                n_read += len(text)
+                size = min(max(n_read // _PASSAGES_READ, first_size), _MOST_GROWTH * first_size)
                 if text:
                     ends_line = text.endswith("\n")
-                # Half, because a chunk of `size` bytes may hold fewer characters than that.
-                if urgent or 2 * len(backlog.texts[-1]) >= size:
+                # Less half a chunk, because one of `first_size` bytes may hold fewer characters than that.
+                if urgent or len(backlog.texts[-1]) >= size - first_size / 2:
                     yield from backlog.take(unfinished=True)
         except InputError as error:
             if report is None:

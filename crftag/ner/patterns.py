@@ -55,13 +55,13 @@ class Patterns:
         classes[marked] = np.array(of_outline, np.int32)[numbers]
         return classes
 
-    def find(self, words: Strings, sequence_starts: Longs) -> Scored:
-        """The matches among folded words. Their types are indexes into PATTERN_TYPES."""
+    def find(self, words: Strings, numbers: Ints, sequence_starts: Longs) -> Scored:
+        """The matches, given that token t is the folded word `numbers[t]`. Types are indexes into PATTERN_TYPES."""
         automaton = self._grammar.automaton
-        n_words = len(words.starts)
+        n_words = len(numbers)
         found = Matched(np.empty(n_words, np.int64), np.empty(n_words, np.int64), np.empty(n_words, np.int32))
         reach, live = np.empty((2, len(automaton.first)), np.int64)
-        n_found = find_matches(automaton, self._classes(words), sequence_starts, reach, live, found)
+        n_found = find_matches(automaton, self._classes(words).take(numbers), sequence_starts, reach, live, found)
         rules = found.rules[:n_found]
         spans = Spans(found.starts[:n_found], found.stops[:n_found], self._types[rules])
         return Scored(spans, self._confidences[rules]).take(spans.types >= 0)

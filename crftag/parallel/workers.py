@@ -91,16 +91,16 @@ class Workers:
     def map(self, function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
         """Apply `function` to each item. The calling thread works too, which saves a hand-over on short jobs."""
         results: list[Any] = [None] * len(items)
-        remaining = list(range(len(items)))[::-1]
+        remaining = list(enumerate(items))[::-1]
 
         def work() -> None:
             try:
                 while True:
                     try:
-                        index = remaining.pop()
+                        index, item = remaining.pop()
                     except IndexError:
                         return
-                    results[index] = function(items[index])
+                    results[index] = function(item)
             finally:
                 remaining.clear()  # After a failure, the other threads stop too.
 

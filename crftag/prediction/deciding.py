@@ -11,7 +11,7 @@ from crftag.context.votes import Votes, count_votes
 from crftag.crf.decoder import Decoder, Lattices, Paths, shortlist
 from crftag.crf.masks import make_masks
 from crftag.crf.model import Model
-from crftag.kernels.arrays import padded
+from crftag.kernels.arrays import Longs, padded
 from crftag.kernels.crf.chain import Masks
 from crftag.kernels.crf.decode import Batch
 from crftag.kernels.crf.redecode import redecode
@@ -49,14 +49,14 @@ class AdjustedLattices(Lattices):
 
     def drop_first(self, n_sequences: int) -> None:
         n_tokens = int(self._starts[n_sequences])
-        self._added = self.added_to(n_tokens, self._n_tokens)
+        self._added = self.added_to(slice(n_tokens, None))
         if self._best is not None:
             self._best = Paths(self._best.labels[:, n_tokens:], self._best.scores[n_sequences:])
         super().drop_first(n_sequences)
 
-    def added_to(self, first: int, stop: int) -> Masks | None:
+    def added_to(self, tokens: slice | Longs) -> Masks | None:
         """What is added to the scores of only these tokens."""
-        return None if self._added is None else self._added._replace(choices=self._added.choices[first:stop])
+        return None if self._added is None else self._added._replace(choices=self._added.choices[tokens])
 
     def best(self, n: int = 1, masks: Masks | None = None, mallet_ranking: bool = False) -> Paths:
         if self._best is not None and n == 1 and masks is None and not mallet_ranking:

@@ -6,6 +6,7 @@ from itertools import chain
 from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.typing import NDArray
 
 from crftag.base import limits
 from crftag.base.errors import InputError
@@ -31,8 +32,8 @@ if TYPE_CHECKING:
     from crftag.features.learn_token_rules import TokenSample
 
 _FIRST_WORDS = 1000  # The tokens by which the first column is judged.
-_BYTES_PER_TOKEN = 40  # Besides its features: its label, file, line, word and first feature.
-_COPIES = 3  # Of the data that training holds at once: the parts, the corpus and the shards.
+_PARTS_TO_JOIN = 64
+_BYTES_PER_TOKEN = 32  # Besides its own features: its label, file, line, word and first feature.
 
 
 class CorpusBuilder:
@@ -42,17 +43,18 @@ class CorpusBuilder:
         self._featuriser = featuriser
         self._grow = grow
         self._context_names = Alphabet()  # They join the features last, so that no number depends on a block's size.
-        self._context: list[Tokens] = []
+        self._context: dict[int, Tokens] = {}  # By part, if it has any.
         self.label_names = Alphabet()
         self._file_numbers: dict[str, int] = {}
         self._tokens: list[Tokens] = []
         self._labels: list[Ints] = []
-        self._files: list[Ints] = []
-        self._lines: list[Longs] = []
+        self._files: list[NDArray[np.unsignedinteger]] = []
+        self._lines: list[NDArray[np.unsignedinteger]] = []
         self._weights: list[Floats] = []
         self._document_starts: list[Longs] = []
         self._n_sequences = 0
         self._n_bytes = 0
+        self._n_joined = 0  # The parts that `_join_latest` is done with.
 
     def add(self, rows: Rows) -> None:
         self._document_starts.append(rows.document_breaks + self._n_sequences)
@@ -62,30 +64,40 @@ class CorpusBuilder:
         file_number = self._file_numbers.setdefault(rows.name, len(self._file_numbers))
         self._tokens.append(self._featuriser(rows))
         if window := self._featuriser.recipe.context_window:
-            self._context.append(learning_features(rows, window, self._n_sequences, self._context_names.add))
+            context = learning_features(rows, window, self._n_sequences, self._context_names.add)
+            if len(context.ids):
+                self._context[len(self._tokens) - 1] = context
         self._labels.append(self.label_names.add(rows.labels))
-        self._files.append(np.full(len(rows), file_number, np.int32))
-        self._lines.append(rows.line_numbers.copy())  # Not a view, which would keep the block's scratch.
+        self._files.append(np.full(len(rows), file_number, np.min_scalar_type(file_number)))
+        self._lines.append(rows.line_numbers.astype(np.min_scalar_type(rows.line_numbers.max())))
         self._weights.append(
             np.ones(n_sequences, np.float32) if rows.sequence_weights is None else rows.sequence_weights
         )
         self._n_sequences += n_sequences
-        self._n_bytes += self._tokens[-1].ids.nbytes + self._tokens[-1].words.features.nbytes
-        self._n_bytes += _BYTES_PER_TOKEN * len(rows)
-        job = f"the data up to {rows.name}"
-        limits.require_memory(_COPIES * self._n_bytes, job, "use less data, or split long sequences")
+        self._join_latest()
+        self._n_bytes += self._tokens[-1].ids.nbytes + _BYTES_PER_TOKEN * len(rows)
+        job = f"joining the data up to {rows.name}"
+        limits.require_memory(self._n_bytes, job, "use less data, or split long sequences")
+
+    def _join_latest(self) -> None:
+        """Make one part of many, so that they keep each of their words only once."""
+        first = max(self._n_joined, max(self._context, default=-1) + 1)
+        if len(self._tokens) - first >= _PARTS_TO_JOIN and len(self._tokens[-1].words.places):
+            self._tokens[first:] = [join_tokens(self._tokens[first:])]
+            self._n_joined = len(self._tokens)
 
     def _joined_tokens(self) -> Tokens:
-        if not self._context:
-            return join_tokens(self._tokens)
+        """The parts as one. It lets go of them."""
         features = self._featuriser.features
         numbers = (features.add if self._grow else features.find)(self._context_names.strings)
-        for part, context in enumerate(self._context):
+        for part, context in self._context.items():
             self._tokens[part] = side_by_side(self._tokens[part], context._replace(ids=numbers[context.ids]))
-        self._context = []
-        return join_tokens(self._tokens)
+        joined = join_tokens(self._tokens)
+        self._tokens.clear()
+        return joined
 
     def corpus(self, name: str) -> Corpus:
+        """All that was added. Call it only once."""
         if not self._tokens:
             raise no_sequences(name)
         weights = np.concatenate(self._weights)

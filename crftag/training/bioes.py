@@ -8,6 +8,7 @@ from crftag.base.errors import OptionError
 from crftag.containers.bioes import ENDING_ROLES, OuterLabels
 from crftag.containers.corpus import Corpus
 from crftag.containers.spans import Scheme
+from crftag.containers.words import renumbered
 from crftag.crf.masks import EITHER, FREE, allowed_by, choices_in, only_labels
 from crftag.crf.model import Model
 from crftag.features.recipe import Recipe
@@ -93,7 +94,7 @@ class _Fields:
         sequels = self.sequels()
         shown = np.ones(len(self.scheme.types), bool)
         for sequel in (_GOES_ON, _ENDS):
-            labels = np.unique(self.gold[(sequels == sequel) & (self.gold >= 0)])
+            labels = np.flatnonzero(np.bincount(self.gold[(sequels == sequel) & (self.gold >= 0)]))
             for role in ENDING_ROLES:
                 shown &= np.isin(np.arange(len(shown)), self.scheme.type_of[labels[self.scheme.roles[labels] == role]])
         return [self.scheme.types[kind] for kind in np.flatnonzero(shown)]
@@ -105,7 +106,7 @@ class _Fields:
 
     def split(self, endings: dict[str, str]) -> Corpus:
         """The corpus with those labels where an entity ends, and with a choice where it may."""
-        cases, case_of_token = np.unique(self.corpus.labels * _N_SEQUELS + self.sequels(), return_inverse=True)
+        cases, case_of_token = renumbered(self.corpus.labels * np.int32(_N_SEQUELS) + self.sequels())
         fields = []
         for case in cases.tolist():
             field, sequel = divmod(case, _N_SEQUELS)

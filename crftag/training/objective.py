@@ -10,8 +10,12 @@ from crftag.kernels.descent import PIECE, add_prior
 from crftag.optimise.space import Space
 from crftag.parallel.workers import Workers
 from crftag.training.options import Options
+from crftag.training.parts import divide
 from crftag.training.problem import Problem
-from crftag.training.shards import Parts, Shard, shape_of
+from crftag.training.shards import KeptShard, shape_of
+from crftag.training.support import BYTES_PER_WEIGHT
+
+_SPARE_FACTOR = 1.5  # Shards leave room for this many times the least that the weights need.
 
 
 class Objective:
@@ -38,8 +42,10 @@ class Objective:
             may_score = problem.learnt[: model.topology.n_sets] | (model.biases != 0)
             self._arcs = ArcLayout(model.topology, self._layout, may_score)
             shape = shape._replace(graph=self._arcs.graph(shape.chain))
-        self._shards = workers.keep(Shard, Parts(problem, workers.most_parts), shape)
-        self._numbers = workers.call(Shard.weight_numbers, self._shards)
+        stretches = divide(problem, workers.most_parts)
+        reserve = int(_SPARE_FACTOR * BYTES_PER_WEIGHT * len(model.weights))
+        self._shards = workers.keep(KeptShard, stretches, shape, reserve, min(workers.threads, len(stretches)))
+        self._numbers = workers.call(KeptShard.weight_numbers, self._shards)
 
     def set_variance(self, variance: float) -> None:
         """Change the prior, keeping the compiled data."""
@@ -48,7 +54,7 @@ class Objective:
     def __call__(self, x: Floats, gradient: Floats) -> float:
         chain = self._layout.chain(x[self._biases], x[self._biases.stop : self.space.size])
         graph = self._arcs.graph(chain) if self._arcs else None
-        shares = self._workers.call(Shard.gradient, self._shards, chain, x, graph, self._generative)
+        shares = self._workers.call(KeptShard.gradient, self._shards, chain, x, graph, self._generative)
         counts = np.sum([share.counts for share in shares], axis=0)
         gradient[self._biases.start : self.space.size] = self._layout.gradient(counts) * self._learnt
 

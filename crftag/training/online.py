@@ -22,8 +22,9 @@ from crftag.optimise.search import Steps
 from crftag.optimise.stopping import Stop, levelled_off
 from crftag.parallel.workers import Workers
 from crftag.training.options import Options
+from crftag.training.parts import whole
 from crftag.training.problem import Problem
-from crftag.training.shards import Shard, shape_of, whole
+from crftag.training.shards import Shard, shape_of
 
 _RUN = 64  # The most sequences between changes to the transitions.
 _FEWEST_RUNS = 32  # In a pass, so that the transitions keep up on little data.

@@ -60,7 +60,7 @@ class Problem:
     @property
     def n_tokens(self) -> float:
         """The tokens, each as many times as it counts."""
-        return float(self.token_copies.sum(dtype=np.float64))
+        return float((self.copies * np.diff(self.tokens.sequence_starts)).sum())
 
     def feature_uses(self) -> Doubles:
         """The sum of each feature's squared values: for a binary one, how often it occurs."""
@@ -68,7 +68,7 @@ class Problem:
         uses = occurrences(self.tokens, len(self.model.features), self.copies, values)
         if vectors := self.model.recipe.vectors:  # Every step is taken to meet each word as often.
             words = self.tokens.words
-            counts = np.bincount(words.track[words.places], self.token_copies, len(words.features))[OUTSIDE:]
+            counts = _word_counts(self.tokens, self.copies)[OUTSIDE:]
             found = vectors.of(words.texts)
             squares = found._replace(vectors=np.square(found.vectors))
             uses[self.model.vector_ids] += vectors.scales**2 * vectors.sums(squares, counts.astype(np.float32))
@@ -113,6 +113,14 @@ def uses_of(ids: Ints, n_features: int) -> Ints:
     uses = np.zeros(n_features, np.int32)
     count_uses(ids, uses)
     return uses
+
+
+def _word_counts(tokens: Tokens, copies: Floats) -> Ints | Doubles:
+    """How often each word that has a text occurs if each sequence counts `copies` times."""
+    words = tokens.words
+    if (copies == 1).all():
+        return uses_of(words.track, len(words.features))
+    return np.bincount(words.track[words.places], per_token(copies, tokens), len(words.features)).astype(np.float64)
 
 
 def occurrences(tokens: Tokens, n_features: int, copies: Floats, amounts: Doubles | None = None) -> Doubles:

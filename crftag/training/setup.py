@@ -205,10 +205,9 @@ def _topology(corpus: Corpus, labels: _Labels, options: Options, old: Topology |
 def _transition_counts(topology: Topology, corpus: Corpus, transitions: Ints) -> Floats:
     """How often the known transitions use each bias, and then each final weight."""
     copies = _copies(corpus)
-    known = transitions >= 0
-    sets = topology.sets[:, transitions[known]]
-    repeats = np.tile(per_token(copies, corpus.tokens)[known], len(sets))
-    biases = np.bincount(sets.ravel(), repeats, topology.n_sets)
+    repeats = per_token(copies, corpus.tokens) if (copies != 1).any() else None
+    uses = np.bincount(transitions + np.int32(1), repeats, topology.allowed.size + 1)[1:]  # Unknown ones are -1.
+    biases = np.bincount(topology.sets.ravel(), np.tile(uses, len(topology.sets)), topology.n_sets)
     ends = transitions[corpus.tokens.sequence_starts[1:] - 1]
     final = np.bincount(ends[ends >= 0] % topology.n_states, copies[ends >= 0], topology.n_states)
     return np.concatenate([biases, final], dtype=np.float32)

@@ -1,44 +1,32 @@
 """Fixed parts of the training data, each compiled to compute its share of the gradient."""
 
 import threading
-from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from crftag.containers.corpus import even_ranges, select_sequences
+from crftag.base import limits
 from crftag.crf.arc_layout import bundle_scratch, make_bundles, scratch_sizes
-from crftag.crf.masks import make_masks
 from crftag.crf.model import Model
 from crftag.crf.transition_layout import TransitionLayout, make_scratch
 from crftag.crf.weight_layout import make_design, place_weights, trimmed
 from crftag.crf.word_scores import WordScorer, by_word
 from crftag.kernels.arrays import Doubles, Floats, Ints, Longs, UInts, aligned, clear
 from crftag.kernels.crf.bundles import BUNDLE, Graph, bundle_gradient
-from crftag.kernels.crf.chain import Chain, Masks
+from crftag.kernels.crf.chain import Chain
 from crftag.kernels.crf.decode import Batch
-from crftag.kernels.crf.gradient import Targets, batch_gradient, copy_at
-from crftag.kernels.crf.scores import Tokens, count_uses
+from crftag.kernels.crf.gradient import batch_gradient, copy_at
+from crftag.kernels.crf.scores import count_uses
 from crftag.kernels.crf.words import NO_ROWS, WordRows
-from crftag.training.problem import Problem, uses_of
+from crftag.training.parts import Part, Stretch
+from crftag.training.problem import uses_of
 
 if TYPE_CHECKING:
     from crftag.features.word_vectors import VectorFeatures
 
-_FEWEST_TOKENS = 4096  # A smaller shard spends more on copying weights than a second thread saves.
-_MOST_TOKENS = 65536  # Keeps a shard's weights near the cache.
-_MOST_TOKENS_WITH_WORDS = 1 << 20  # Each shard scores its words, and a longer one has fewer for its length.
-_ROUND = 16  # Shards come in multiples of this, or in powers of two below it, which suit the usual numbers of cores.
+_BYTES_TO_COMPILE = 500  # For each token of a shard, while that is going on.
 _IN_ORDER = np.zeros(0, np.uint32)
 _scratch = threading.local()
-
-
-class Part(NamedTuple):
-    """Some sequences and their labels."""
-
-    tokens: Tokens
-    targets: Targets
-    masks: Masks
 
 
 class Shape(NamedTuple):
@@ -63,47 +51,6 @@ class ShardGradient(NamedTuple):
     loss: float
     gradient: Floats  # Of the weights in `Shard.numbers`.
     counts: Doubles
-
-
-def _part(problem: Problem, tokens: Tokens, sequences: Longs | slice, numbers: Longs | slice) -> Part:
-    """The part that has `tokens`, given the numbers that those and their sequences have in the problem."""
-    masks = make_masks(problem.allowed, problem.choices[numbers])
-    return Part(tokens, Targets(problem.gold[numbers], problem.copies[sequences]), masks)
-
-
-def whole(problem: Problem) -> Part:
-    """All the sequences, in their own order."""
-    return _part(problem, problem.tokens, slice(None), slice(None))
-
-
-def _n_shards(tokens: Tokens) -> int:
-    n_tokens = len(tokens.token_starts) - 1
-    most_tokens = _MOST_TOKENS_WITH_WORDS if len(tokens.words.places) else _MOST_TOKENS
-    per_round = min(1 << (n_tokens // _FEWEST_TOKENS // 2).bit_length(), _ROUND)
-    return per_round * (n_tokens // most_tokens // _ROUND + 1)
-
-
-class Parts(Sequence[Part]):
-    """Parts that depend on the data alone, so that sums over them round the same for any number of threads.
-
-    Each is made when it is asked for, and so by the thread that compiles it. Its longest sequences come first, which
-    is the order in which bundles read them.
-    """
-
-    def __init__(self, problem: Problem, most: int | None = None) -> None:
-        self._problem = problem
-        count = _n_shards(problem.tokens)
-        self._ranges = even_ranges(problem.tokens.sequence_starts, min(count, most or count))
-
-    def __len__(self) -> int:
-        return len(self._ranges)
-
-    def __getitem__(self, index: int) -> Part:  # type: ignore[override]
-        first, stop = self._ranges[index]
-        lengths = np.diff(self._problem.tokens.sequence_starts[first : stop + 1])
-        sequences = first + np.argsort(-lengths, kind="stable")
-        tokens, numbers = select_sequences(self._problem.tokens, sequences)
-        return _part(self._problem, tokens, sequences, numbers)
 
 
 def _buffer(name: str, size: int) -> Floats:
@@ -144,9 +91,6 @@ class Shard:
     def batch(self, chain: Chain, buffer: Floats, words: WordRows = NO_ROWS) -> Batch:
         return Batch(chain, self._work, self._design, buffer, self.masks, self.sequence_starts, words)
 
-    def weight_numbers(self) -> UInts:
-        return self.numbers
-
     def gradient(
         self, chain: Chain, weights: Floats, graph: Graph | None = None, generative: bool = False
     ) -> ShardGradient:
@@ -170,3 +114,21 @@ class Shard:
             self.words.spread(rows, gradient)
         copy_at(gradient, self.cells, self._gradient, _IN_ORDER)
         return ShardGradient(float(losses.sum()), self._gradient, self._work.counts)
+
+
+class KeptShard:
+    """A shard that stays compiled if that leaves `reserve` bytes of memory, and otherwise is compiled for each pass."""
+
+    def __init__(self, stretch: Stretch | Part, shape: Shape, reserve: int, n_threads: int) -> None:
+        shard = Shard(stretch.part(), shape)
+        self._numbers = shard.numbers
+        self._shape = shape
+        fits = limits.has_memory(reserve + n_threads * _BYTES_TO_COMPILE * len(shard.targets.gold))
+        self._kept = shard if fits else stretch
+
+    def weight_numbers(self) -> UInts:
+        return self._numbers
+
+    def gradient(self, chain: Chain, weights: Floats, graph: Graph | None, generative: bool) -> ShardGradient:
+        shard = self._kept if isinstance(self._kept, Shard) else Shard(self._kept.part(), self._shape)
+        return shard.gradient(chain, weights, graph, generative)

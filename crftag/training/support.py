@@ -7,12 +7,13 @@ import numpy as np
 
 from crftag.base import limits
 from crftag.base.errors import LimitError
+from crftag.containers.corpus import NO_VALUES
 from crftag.crf.decoder import Decoder, Lattices
 from crftag.crf.model import Model
 from crftag.crf.topology import Topology
 from crftag.kernels.arrays import Flags, Floats, Ints, Longs, offsets_of
 from crftag.kernels.crf.scores import Tokens
-from crftag.kernels.crf.support import Pairing, Uses, pair_up
+from crftag.kernels.crf.support import Pairing, Uses, pair_up, sort_pairs
 from crftag.parallel.workers import Workers
 
 BYTES_PER_WEIGHT = 100
@@ -44,16 +45,26 @@ def pairs_used(model: Model, tokens: Tokens, copies: Floats, users: Longs, trans
     sets = topology.feature_sets[:, transitions].ravel()
     order = np.argsort(sets.astype(np.min_scalar_type(topology.n_sets)), kind="stable")
     uses = Uses(np.tile(users, len(topology.orders))[order], sets[order], copies)
-    sizes = np.zeros(len(model.features), np.int64)
-    latest = np.full(len(model.features), -1, np.int32)
     listed = np.empty(len(tokens.words.kinds), np.int32)
-    pair_up(tokens, uses, listed, Pairing(latest, sizes, sets[:0], np.zeros(0, np.float32)))  # Only to count them.
-    starts = offsets_of(sizes)
-    require_room(int(starts[-1]))
-    pairs = Pairs(starts, np.empty(starts[-1], np.int32), np.zeros(starts[-1], np.float32))
-    latest[:] = -1
-    pair_up(tokens, uses, listed, Pairing(latest, starts[:-1].copy(), pairs.sets, pairs.counts))
+    none = np.zeros(0, np.int32)
+    pairing = Pairing(np.full(len(model.features), -1, np.int32), none, none, NO_VALUES, np.zeros(3, np.int64))
+    n_done = n_pairs = 0
+    while n_done < len(order):
+        pairing = _with_room(pairing, 2 * max(len(pairing.sets), len(model.features), 1))
+        pair_up(tokens, uses, listed, pairing)
+        n_done, n_pairs, _ = pairing.progress.tolist()
+        require_room(n_pairs)
+    starts = offsets_of(np.bincount(pairing.features[:n_pairs], minlength=len(model.features)))
+    pairs = Pairs(starts, np.empty(n_pairs, np.int32), np.empty(n_pairs, np.float32))
+    sort_pairs(pairing, starts[:-1].copy(), pairs.sets, pairs.counts)
     return pairs
+
+
+def _with_room(pairing: Pairing, n_pairs: int) -> Pairing:
+    more = (0, n_pairs - len(pairing.sets))
+    return pairing._replace(
+        features=np.pad(pairing.features, more), sets=np.pad(pairing.sets, more), counts=np.pad(pairing.counts, more)
+    )
 
 
 def all_pairs(topology: Topology, features: Flags, n_orders: int | None = None) -> Pairs:

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from crftag.base.terminal import width
-from crftag.explain import terms
+from crftag.explain import rivals
 from crftag.store.files import save_model
 from tests import naive
 from tests.conftest import FIXTURES, INPUTS
@@ -49,7 +49,7 @@ def test_a_window_of_a_long_sequence_gives_the_same_terms(crftag, tmp_path, monk
     toy = Toy(tmp_path, orders, seed, lengths=[90])
     arguments = "-m", toy.path, toy.write(), "--line=1", "--line=45", "--line=90"
     whole = explanations(crftag, *arguments)
-    monkeypatch.setattr(terms, "REACH", 20)
+    monkeypatch.setattr(rivals, "REACH", 20)
     assert explanations(crftag, *arguments) == whole
 
 

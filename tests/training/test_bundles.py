@@ -8,12 +8,15 @@ import pytest
 from numpy.testing import assert_allclose
 
 import crftag
+from crftag.base import limits
 from crftag.crf.arc_layout import ArcLayout
 from crftag.crf.transition_layout import TransitionLayout
 from crftag.training import shards
+from crftag.training.parts import divide
 from crftag.training.problem import Problem
-from crftag.training.shards import Parts, Shard, shape_of
+from crftag.training.shards import Shard, shape_of
 from tests import naive
+from tests.conftest import ROOT
 
 pytestmark = pytest.mark.bounds_checked
 
@@ -45,7 +48,8 @@ def compare(problem):
     layout = TransitionLayout(model.topology, model.sets)
     shape = shape_of(model, layout)
     graph = ArcLayout(model.topology, layout, problem.learnt[: model.topology.n_sets]).graph(shape.chain)
-    (part,) = Parts(problem)
+    (stretch,) = divide(problem)
+    part = stretch.part()
     alone = Shard(part, shape).gradient(shape.chain, model.weights)
 
     done = []
@@ -105,3 +109,12 @@ def test_many_labels_learn_no_bias_for_an_unseen_pair_of_rare_ones(tmp_path):
     assert usual["L1", "L2"] == 0
     assert usual["A", "B"] < 0 < usual["A", "L1"]
     assert biases(all_transitions=True)["L1", "L2"] < 0
+
+
+def test_shards_that_memory_cannot_hold_give_the_same_model(monkeypatch):
+    data = ROOT / "data" / "sample.train"
+    expected = crftag.train(data, iterations=8).model.weights
+    monkeypatch.setattr(limits, "has_memory", lambda _: False)
+    with patch.object(shards, "place_weights", wraps=shards.place_weights) as compiling:
+        assert (crftag.train(data, iterations=8).model.weights == expected).all()
+    assert compiling.call_count > 8

@@ -84,17 +84,6 @@ def list_all(tokens: Tokens, out: Tokens) -> None:
         out.token_starts[t + 1] = count
 
 
-@kernel
-def copy_runs(source: Ints, firsts: Longs, lengths: Longs, out: Ints) -> None:
-    """Write `source[first:first + length]` for each pair, end to end."""
-    done = 0
-    for run in range(len(firsts)):
-        first = firsts[run]
-        for k in range(lengths[run]):
-            out[np.uint64(done + k)] = source[np.uint64(first + k)]
-        done += lengths[run]
-
-
 @inline
 def _n_used_weights(starts: Longs, uses: Ints, feature: int) -> int:
     """A feature's number of weights, or 0 if it is unused. The product spares the CPU a branch."""

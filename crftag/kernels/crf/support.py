@@ -2,10 +2,15 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from crftag.kernels.arrays import Bytes, Floats, Ints, Longs
 from crftag.kernels.crf.scores import Tokens
 from crftag.kernels.crf.words import list_features
 from crftag.kernels.jit.decorators import inline, kernel
+from crftag.kernels.simd import prefetch, signed
+
+_AHEAD = 8  # Tokens by which a fetch leads its use.
 
 
 class Uses(NamedTuple):
@@ -51,32 +56,62 @@ def first_dead_end(permitted: Bytes, start: int, masks: Bytes, choices: Ints, re
 
 
 class Pairing(NamedTuple):
-    """The pairs of a feature and a weight set that have been met."""
+    """The pairs of a feature and a weight set that have been met, in order of their sets."""
 
-    latest: Ints  # [feature]: the last set that it was met with. Starts at -1.
-    ends: Longs  # [feature]: advances once for each of its pairs.
-    sets: Ints  # [pair]: written at the place in `ends`. Empty if the pairs are only to be counted.
-    counts: Floats  # [pair]: the sum of the feature's values.
+    latest: Ints  # [feature]: its last pair. Starts at -1.
+    features: Ints  # [pair]
+    sets: Ints  # [pair]
+    counts: Floats  # [pair]: the sum of the feature's values. Starts at 0.
+    progress: Longs  # The uses that are done, the pairs so far, and the first pair of the last set.
 
 
 @inline
-def _meet(pairing: Pairing, feature: int, weight_set: int, amount: float) -> None:
-    pairing.ends[feature] += pairing.latest[feature] != weight_set  # Not a branch, which the CPU could not guess.
-    pairing.latest[feature] = weight_set
-    if len(pairing.sets):
-        pairing.sets[pairing.ends[feature] - 1] = weight_set
-        pairing.counts[pairing.ends[feature] - 1] += amount
+def _meet(pairing: Pairing, feature: int, weight_set: int, amount: float, first_of_set: int, n_pairs: int) -> int:
+    """Count a pair, and return the new number of pairs. Nothing here is a branch, which the CPU could not guess."""
+    latest = signed(pairing.latest[np.uint64(feature)])
+    is_new = latest < first_of_set
+    pair = n_pairs if is_new else latest
+    pairing.latest[np.uint64(feature)] = pair
+    pairing.features[np.uint64(n_pairs)] = feature
+    pairing.sets[np.uint64(n_pairs)] = weight_set
+    pairing.counts[np.uint64(pair)] += amount
+    return n_pairs + is_new
 
 
 @kernel
 def pair_up(tokens: Tokens, uses: Uses, listed: Ints, pairing: Pairing) -> None:
-    """List the distinct sets that each feature is used with. `listed` is scratch, [word rule]."""
-    for k in range(len(uses.tokens)):
+    """List the distinct sets that each feature is used with. `listed` is scratch, [word rule].
+
+    It stops where the next token's pairs might not fit, and goes on from there if it is called again with more room.
+    """
+    k, n_pairs, first_of_set = pairing.progress[0], pairing.progress[1], pairing.progress[2]
+    while k < len(uses.tokens):
         t = uses.tokens[k]
+        first, stop = tokens.token_starts[t], tokens.token_starts[t + 1]
+        if n_pairs + stop - first + len(listed) > len(pairing.sets):
+            break
+        last = len(uses.tokens) - 1
+        prefetch(tokens.token_starts, uses.tokens[min(k + 2 * _AHEAD, last)])
+        prefetch(tokens.ids, tokens.token_starts[uses.tokens[min(k + _AHEAD, last)]])
         weight_set = uses.sets[k]
+        if k and weight_set != uses.sets[k - 1]:
+            first_of_set = n_pairs
         copies = uses.copies[t]
-        for j in range(tokens.token_starts[t], tokens.token_starts[t + 1]):
+        for j in range(np.uint64(first), np.uint64(stop)):
             if tokens.ids[j] >= 0:
-                _meet(pairing, tokens.ids[j], weight_set, copies * tokens.values[j] if len(tokens.values) else copies)
-        for j in range(list_features(tokens.words, t, listed, 0)):
-            _meet(pairing, listed[j], weight_set, copies)
+                amount = copies * tokens.values[j] if len(tokens.values) else copies
+                n_pairs = _meet(pairing, tokens.ids[j], weight_set, amount, first_of_set, n_pairs)
+        for listing in range(list_features(tokens.words, t, listed, 0)):
+            n_pairs = _meet(pairing, listed[listing], weight_set, copies, first_of_set, n_pairs)
+        k += 1
+    pairing.progress[0], pairing.progress[1], pairing.progress[2] = k, n_pairs, first_of_set
+
+
+@kernel
+def sort_pairs(pairing: Pairing, places: Longs, sets: Ints, counts: Floats) -> None:
+    """Write the first `len(sets)` pairs in order of their features. Those of feature f go from `places[f]` on."""
+    for pair in range(len(sets)):
+        feature = np.uint64(pairing.features[pair])
+        sets[places[feature]] = pairing.sets[pair]
+        counts[places[feature]] = pairing.counts[pair]
+        places[feature] += 1

@@ -16,6 +16,8 @@ The first item is live at "C", so a match starts there. A forward walk along the
 
 from typing import NamedTuple
 
+import numpy as np
+
 from crftag.kernels.arrays import Bytes, Ints, Longs, UInts
 from crftag.kernels.jit.decorators import inline, kernel
 from crftag.kernels.simd import signed
@@ -125,18 +127,17 @@ def match(pattern: Pattern, words: Words, live_at: Longs, takers_at: Longs, foun
 
 @inline
 def _child(trie: Trie, node: int, word: int) -> int:
-    """The node of this phrase with one more word, or -1, by binary search."""
+    """The node of this phrase with one more word, or -1, by a binary search with no branch for the CPU to guess."""
     n_words = len(trie.entries) - len(trie.edge_words)
-    low, high = trie.edge_starts[node], trie.edge_starts[node + 1]
-    while low < high:
-        middle = (low + high) >> 1
-        if trie.edge_words[middle] == word:
-            return signed(n_words + middle)
-        if trie.edge_words[middle] < word:
-            low = middle + 1
-        else:
-            high = middle
-    return -1
+    edge = trie.edge_starts[np.uint64(node)]
+    count = trie.edge_starts[np.uint64(node + 1)] - edge
+    if (word < 0) | (count == 0):
+        return -1
+    while count > 1:
+        half = count >> 1
+        edge += half * (trie.edge_words[np.uint64(edge + half)] <= word)
+        count -= half
+    return signed(n_words + edge) if trie.edge_words[np.uint64(edge)] == word else -1
 
 
 @kernel

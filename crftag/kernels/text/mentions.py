@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from crftag.kernels.arrays import Bytes, Ints, Longs
 from crftag.kernels.jit.decorators import kernel
 from crftag.kernels.simd import signed
@@ -27,32 +29,34 @@ class Links(NamedTuple):
 
 
 @kernel
-def link(stream: Stream, sees: Bytes, is_seen: Bytes, most: int, latest: Ints, previous: Ints, links: Links) -> int:
-    """Write `links` from each token that `sees` to the `most` nearest mentions that are seen. Returns how many.
+def link(stream: Stream, seers: Longs, seen: Longs, most: int, latest: Ints, previous: Ints, links: Links) -> int:
+    """Write `links` from each of `seers` to the `most` nearest mentions among `seen`. Returns how many.
 
-    `latest[word]` must be -1 throughout. It and `previous[token]` are scratch, for a chain of each word's mentions.
+    Both are tokens, ascending. `latest[word]` must be -1 throughout. It and `previous[token]` are scratch, for a chain
+    of each word's mentions.
     """
     words, sequence_starts, starts_document, window = stream
-    n_links = 0
-    n_chained = 0
+    n_links = n_chained = n_done = 0
     oldest = 0  # The first sequence in the window.
     for s in range(len(sequence_starts) - 1):
         first = sequence_starts[s]
         if starts_document[s]:
             oldest = s
-        for t in range(first, sequence_starts[s + 1]):
-            if not sees[t]:
+        while n_done < len(seers) and seers[np.uint64(n_done)] < sequence_starts[s + 1]:
+            t = seers[np.uint64(n_done)]
+            n_done += 1
+            while n_chained < len(seen) and seen[np.uint64(n_chained)] < max(first, t - NEAR):
+                token = np.uint64(seen[np.uint64(n_chained)])
+                previous[token] = latest[np.uint32(words[token])]
+                latest[np.uint32(words[token])] = token
+                n_chained += 1
+            mention = signed(latest[np.uint32(words[np.uint64(t)])])
+            if mention < max(t - window, 0):
                 continue
             while oldest < s and sequence_starts[oldest] < t - window:
                 oldest += 1
-            while n_chained < max(first, t - NEAR):
-                if is_seen[n_chained]:
-                    previous[n_chained] = latest[words[n_chained]]
-                    latest[words[n_chained]] = n_chained
-                n_chained += 1
             horizon = max(sequence_starts[oldest], t - window)
             full = n_links + most
-            mention = signed(latest[words[t]])
             while mention >= horizon and n_links < full:
                 links.later[n_links] = t
                 links.earlier[n_links] = mention
