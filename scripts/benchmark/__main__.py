@@ -8,6 +8,7 @@ from pathlib import Path
 import breadth
 import extremes
 import headline
+import scale
 from setting import Setting
 
 import crftag
@@ -16,6 +17,7 @@ SECTIONS = {
     section.__name__: section
     for section in (
         *(headline.crfsuite, headline.mallet, headline.ner, headline.machines),
+        *(scale.first_run, scale.labels, scale.corpora, scale.cores),
         *(breadth.trainers, breadth.training, breadth.commands, breadth.shapes, breadth.api, extremes.limits),
     )
 }
@@ -41,7 +43,7 @@ def main() -> None:
     parser.add_argument("sections", nargs="*", metavar="SECTION", help=f"any of {', '.join(SECTIONS)}; default: all")
     parser.add_argument("--work", type=Path, default=Path("build/bench"), help="for data and the peers' saved results")
     parser.add_argument(
-        "--corpora", type=Path, help="holds conll2000/ and conll2002/; default: conda-forge's nltk_data"
+        "--corpora", type=Path, help="holds conll2000/, conll2002/ and brown/; default: conda-forge's nltk_data"
     )
     parser.add_argument("--mallet", type=Path, help="holds Mallet 2.0.8's dist/; default: conda-forge's mallet")
     parser.add_argument("--spacy", type=Path, help="a Python that has en_core_web_sm; default: from conda-forge")

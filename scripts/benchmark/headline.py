@@ -3,9 +3,9 @@
 import json
 import os
 import sys
-import tempfile
 from collections.abc import Iterator
 from pathlib import Path
+from unittest.mock import patch
 
 import peers
 import workloads
@@ -160,21 +160,14 @@ def ner(setting: Setting, ratios: dict[str, float]) -> None:
 
 
 def _machine_rows(setting: Setting) -> Iterator[tuple[str, str]]:
-    sample, model = Path(__file__).parents[2] / "data" / "sample", setting.folder / "scratch.crf"
-    with tempfile.TemporaryDirectory() as cache:
-        cold = ("env", f"CRFTAG_CACHE_DIR={cache}", *CRFTAG)
-        first = run(*cold, "train", "-m", model, f"{sample}.train"), run(*cold, "tag", "-m", model, f"{sample}.test")
-    yield "First `train` and `tag`, compiling", f"{sum(timed.seconds for timed in first):.1f} s"
-    peer, saved = peers.crfsuite(setting.folder, "chunk"), dict(os.environ)
-    for cpu in ("x86-64-v3", "x86-64-v2"):  # AVX2; and 128-bit vectors, as on Arm.
-        os.environ |= {"NUMBA_CPU_NAME": cpu, "NUMBA_CPU_FEATURES": ""}
+    model = setting.folder / "scratch.crf"
+    peer = peers.crfsuite(setting.folder, "chunk")
+    with patch.dict(os.environ, NUMBA_CPU_NAME="x86-64-v2", NUMBA_CPU_FEATURES=""):  # 128-bit vectors, as on Arm.
         ours = trained(setting, setting.data("chunk"), model, "--gaussian-variance", VARIANCES["chunk"])
-        yield f"Train `chunk` on {cpu} / CRFsuite", versus(ours["seconds"], peer["seconds"])
         tagged = setting.crftag("tag", "-m", model, setting.copies("chunk", peers.COPIES))
-        yield f"Tag `chunk` on {cpu} / CRFsuite", versus(tagged.seconds, peer["tag_large"])
-    os.environ.clear()
-    os.environ |= saved
+    yield "Train `chunk` on x86-64-v2 / CRFsuite", versus(ours["seconds"], peer["seconds"])
+    yield "Tag `chunk` on x86-64-v2 / CRFsuite", versus(tagged.seconds, peer["tag_large"])
 
 
 def machines(setting: Setting, _: dict[str, float]) -> None:
-    table("Compiling, and narrower CPUs", ["Work", "Result"], _machine_rows(setting))
+    table("Narrower vectors", ["Work", "Result"], _machine_rows(setting))

@@ -64,9 +64,10 @@ WORKLOADS: dict[str, tuple[str, str, Featurizer, int]] = {
     "chunk": ("conll2000/train.txt", "conll2000/test.txt", chunking, 2),
     "pos": ("conll2000/train.txt", "conll2000/test.txt", lexical, 1),
     "ner-es": ("conll2002/esp.train", "conll2002/esp.testb", lexical, 2),
-    "ner-nl": ("conll2002/ned.train", "conll2002/ned.testb", lexical, 2),  # Never tuned to.
+    "ner-nl": ("conll2002/ned.train", "conll2002/ned.testb", lexical, 2),
+    "pos-nl": ("conll2002/ned.train", "conll2002/ned.testb", lexical, 1),  # Never tuned to.
 }
-VARIANCES = {"chunk": 0.5, "pos": 1.0, "ner-es": 10.0, "ner-nl": 5.0}
+VARIANCES = {"chunk": 0.5, "pos": 1.0, "ner-es": 10.0, "ner-nl": 5.0, "pos-nl": 3.0}
 
 
 def write(source: Path, target: Path, featurize: Featurizer, label_column: int | None) -> None:
