@@ -1,14 +1,18 @@
-"""Score the bundled model's DATE, TIME, MONEY and PERCENT, by exact span and type.
+"""Score the bundled model's dates, money, addresses and the grammar's other types, by exact span and type.
 
     python scripts/score_patterns.py CORPORA [--develop]
 
-CORPORA is the folder of corpora that docs/english-model.md describes. There are two sets:
+CORPORA is the folder of corpora that docs/english-model.md describes. There are three sets:
 
 - MEANTIME (Minard et al. 2016, CC BY 4.0), business news: the first 300 tokens of every eighth article, with a space
   between tokens. pattern-labels.tsv has its spans, which are model-labelled: a large language model marked them by the
   conventions in docs/ner.md, without seeing what the grammar finds.
 - Re-DocRED (Tan et al. 2022), Wikipedia: the hand-corrected TIME mentions of its test split, as DATE. Its conventions
   are not MUC's: most relative dates are unmarked, and some durations are marked.
+- The English Web Treebank (Silveira et al. 2014, CC BY-SA 4.0), with email and newsgroups: its training split. EMAIL and
+  URL are the words that its annotators tagged as addresses and that have a domain, even one with no "www". The spans of
+  PHONE, in phone-labels.tsv, are model-labelled: a large language model read each run of five or more digits, without
+  seeing what the grammar finds. Extensions are not marked.
 
 With --develop it prints the mistakes on Re-DocRED's development split instead.
 """
@@ -17,6 +21,7 @@ import argparse
 import csv
 import gzip
 import json
+import re
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
@@ -25,6 +30,8 @@ from typing import NamedTuple
 import crftag
 
 TOKENS_LABELLED = 300
+ADDRESS_TAG = "ADD"
+ADDRESS_FORMS = {"URL": r"(?i)https?://.+|[\w.-]+\.[a-z]{2,}(/.*)?", "EMAIL": r"(?i).+@.+\.[a-z]{2,}"}
 
 
 class Span(NamedTuple):
@@ -63,6 +70,30 @@ def docred(corpora: Path, split: str) -> Iterator[Labelled]:
             yield Labelled(" ".join(words), spans)
 
 
+def addresses(text: str, rows: list[list[str]]) -> Iterator[Span]:
+    """In a sentence of a treebank. A link's "mailto:" is no part of the address."""
+    end = 0
+    for _, word, _, _, tag, *_ in rows:
+        if tag != ADDRESS_TAG:
+            continue
+        address = word.removeprefix("mailto:")
+        start = text.index(address, end)
+        end = start + len(address)
+        yield from (Span(start, end, name) for name, form in ADDRESS_FORMS.items() if re.fullmatch(form, address))
+
+
+def web_treebank(corpora: Path) -> Iterator[Labelled]:
+    phones: dict[int, set[Span]] = {}
+    with open(Path(__file__).with_name("phone-labels.tsv"), encoding="utf-8", newline="") as file:
+        for row in csv.DictReader(file, delimiter="\t"):
+            phones.setdefault(int(row["sentence"]), set()).add(Span(int(row["start"]), int(row["end"]), "PHONE"))
+    with gzip.open(corpora / "ud-en-ewt/en_ewt-ud-train.conllu.gz", "rt", encoding="utf-8") as file:
+        sentences = re.findall(r"^# text = (.*)\n((?:.+\n)+)", file.read(), re.MULTILINE)
+    for number, (text, lines) in enumerate(sentences):
+        rows = [line.split("\t") for line in lines.split("\n") if line[:1].isdigit()]
+        yield Labelled(text, {*addresses(text, rows), *phones.get(number, ())})
+
+
 def score(name: str, texts: Iterator[Labelled], types: list[str], show_mistakes: bool = False) -> None:
     tagger = crftag.load()
     counts: Counter[tuple[str, str]] = Counter()
@@ -92,6 +123,7 @@ def main() -> None:
     else:
         score("MEANTIME", meantime(arguments.corpora), ["DATE", "TIME", "MONEY", "PERCENT"])
         score("Re-DocRED test", docred(arguments.corpora, "test"), ["DATE"])
+        score("Web Treebank train", web_treebank(arguments.corpora), ["EMAIL", "URL", "PHONE"])
 
 
 if __name__ == "__main__":
