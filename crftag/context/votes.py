@@ -26,14 +26,18 @@ class Votes(NamedTuple):
 
 
 def count_votes(links: Links, labels: Ints, scheme: Scheme, weight: float) -> Votes:
-    """The votes for the later token of each link, given every token's label. Outside counts as a type."""
-    is_first = np.diff(links.later, prepend=-1) != 0
-    tokens = links.later[is_first]
+    """The votes for the later token of each link, given every token's label.
+
+    A mention outside every entity casts none, since it is too often a name that the first pass missed.
+    """
+    types = scheme.type_of[labels[links.earlier]]
+    later, earlier = (tokens[types >= 0] for tokens in links)
+    is_first = np.diff(later, prepend=-1) != 0
+    tokens = later[is_first]
     ballots = np.cumsum(is_first) - 1  # For each link, an index into `tokens`.
-    sizes = _HALF_DISTANCE / (_HALF_DISTANCE + links.later - links.earlier)
-    type_of = scheme.type_of + 1
-    n_types = len(scheme.types) + 1
-    cells = ballots * n_types + type_of[labels[links.earlier]]
-    by_type = np.bincount(cells, sizes, len(tokens) * n_types).reshape(-1, n_types)
-    by_type *= weight / (np.bincount(ballots, sizes) + _ABSTENTIONS)[:, None]
-    return Votes(tokens, by_type.astype(np.float32).take(type_of, axis=1))
+    sizes = _HALF_DISTANCE / (_HALF_DISTANCE + later - earlier)
+    n_columns = len(scheme.types) + 1  # The last stays empty, for labels whose type is -1.
+    cells = ballots * n_columns + types[types >= 0]
+    by_type = np.bincount(cells, sizes, len(tokens) * n_columns).reshape(-1, n_columns)
+    scores = by_type * (weight / (np.bincount(ballots, sizes) + _ABSTENTIONS))[:, None]
+    return Votes(tokens, scores.astype(np.float32).take(scheme.type_of, axis=1))
