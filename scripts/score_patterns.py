@@ -9,7 +9,7 @@ CORPORA is the folder of corpora that docs/english-model.md describes. There are
   conventions in docs/ner.md, without seeing what the grammar finds.
 - Re-DocRED (Tan et al. 2022), Wikipedia: the hand-corrected TIME mentions of its test split, as DATE. Its conventions
   are not MUC's: most relative dates are unmarked, and some durations are marked.
-- The English Web Treebank (Silveira et al. 2014, CC BY-SA 4.0), with email and newsgroups: its training split. EMAIL and
+- The English Web Treebank (Silveira et al. 2014, CC BY-SA 4.0), with email and forums: its training split. EMAIL and
   URL are the words that its annotators tagged as addresses and that have a domain, even one with no "www". The spans of
   PHONE, in phone-labels.tsv, are model-labelled: a large language model read each run of five or more digits, without
   seeing what the grammar finds. Extensions are not marked.

@@ -5,6 +5,7 @@ from functools import partial
 from pathlib import Path
 from random import Random
 
+import numpy as np
 import variants
 from documents import UNKNOWN
 from tokens import OUTSIDE, Sentence, Story, type_of
@@ -12,6 +13,8 @@ from tokens import OUTSIDE, Sentence, Story, type_of
 _DULL_SHARE = 0.3  # Of the sentences with no name and no capital but the first, which teach little.
 _SPARSE_CORPORA = ("few-nerd", "re3d")
 _MOST_UNKNOWN = 2  # Tokens in a sentence of those corpora, whose labels leave much out.
+_EARLY_STORIES = 150
+_LONGEST_EARLY_STORY = 8  # Sentences.
 
 
 def _is_dull(sentence: Sentence) -> bool:
@@ -45,6 +48,24 @@ def _copies(stories: list[Story], alter: Callable[[Story], Story], n_tokens: int
                 return
 
 
+def _shortens_a_name(story: Story) -> bool:
+    """Whether an organisation is later called by its first word."""
+    first_words = set()
+    for word, label in (token for sentence in story for token in sentence):
+        if label == "S-ORG" and word in first_words:
+            return True
+        if label == "B-ORG":
+            first_words.add(word)
+    return False
+
+
+def _with_short_forms_first(stories: list[Story]) -> list[Story]:
+    """Only a corpus's first sentences teach the features of context, and few stories would show them a short form."""
+    is_early = [len(story) <= _LONGEST_EARLY_STORY and _shortens_a_name(story) for story in stories]
+    early = set(np.flatnonzero(is_early)[:_EARLY_STORIES].tolist())
+    return [stories[number] for number in sorted(range(len(stories)), key=lambda number: number not in early)]
+
+
 def mixture(corpora: dict[str, list[Story]], folder: Path) -> list[Story]:
     """The stories without most of their dull sentences, and altered copies of some."""
     random = Random(0)
@@ -60,4 +81,4 @@ def mixture(corpora: dict[str, list[Story]], folder: Path) -> list[Story]:
     ]
     stories += [copy for alter, n_tokens in budgets for copy in _copies(stories, alter, n_tokens, random)]
     random.shuffle(stories)
-    return stories
+    return _with_short_forms_first(stories)

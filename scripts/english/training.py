@@ -2,17 +2,19 @@
 
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from documents import Document
 from gazetteer import write_gazetteer
 from mixture import mixture
 from tokens import OUTSIDE, Story, story_of
-from vectors import N_DIMENSIONS, write_word_tables
+from vectors import N_DIMENSIONS, write_vectors
 
 from crftag.containers.corpus import Corpus, with_only
 from crftag.crf.model import Model
 from crftag.features.word_vectors import OWN, VectorRule
+from crftag.kernels.arrays import Flags, Floats, Longs
 from crftag.parallel.workers import Workers
 from crftag.store.files import save_model
 from crftag.training.problem import occurrences
@@ -21,16 +23,37 @@ from crftag.training.run import Training
 TEMPLATE = Path(__file__).parent / "english.template"
 SETTINGS = {"context": "document", "partial": True, "algorithm": "sgd", "gaussian_variance": 0.3}
 
-_ROUGH_PASSES = 2
-_PASSES = 4
+_PASSES = 2
 _MIN_COUNT = 3
-_FEATURES = 150_000  # With the tables of words, these fill 16 MB.
+_FEATURES = 150_000  # With the vectors and the gazetteer, these stay within 16 MB.
 _USES_POWER = 0.3  # A small weight matters more on a common feature, though others can then stand in for it.
 _LEAST_WEIGHT = 0.02
-_VECTOR_RULES = [
-    *(VectorRule(OWN, step, N_DIMENSIONS, 2.0) for step in (-2, -1, 1, 2)),
+_OUTSIDE_HANDICAP = 0.2  # A name whose odds are spread over types and boundaries would too often lose to no name.
+_VOTE_WEIGHT = 4.0  # Below the usual, since a model of this much text is seldom helped by overruling it.
+_NEIGHBOURS_VECTORS = [VectorRule(OWN, step, N_DIMENSIONS, 2.0) for step in (-3, -2, -1, 1, 2, 3)]
+_ALL_VECTORS = [
+    *_NEIGHBOURS_VECTORS,
     VectorRule(OWN, 0, N_DIMENSIONS, 4.0),
     VectorRule(OWN, 0, N_DIMENSIONS, 4.0, if_capitalised=True),
+]
+
+
+class View(NamedTuple):
+    """What one of the averaged models may see."""
+
+    share: float
+    hidden_rules: tuple[str, ...]  # Of the template.
+    vector_rules: list[VectorRule]
+
+
+# One model would explain most names by the word itself, and learn too little from the rest to find new ones. So it is
+# averaged with three that each lack one kind of evidence (Sutton, Sindelar and McCallum, "Reducing Weight
+# Undertraining in Structured Discriminative Learning", 2006).
+_VIEWS = [
+    View(0.5, (), _ALL_VECTORS),
+    View(0.2, ("Uw", "Ul", "Up3", "Ue2", "Ue3", "Ue4"), _ALL_VECTORS),
+    View(0.2, ("Ul-2", "Ul-1", "Ul+1", "Ul+2"), _ALL_VECTORS),
+    View(0.1, (), _NEIGHBOURS_VECTORS),
 ]
 
 
@@ -42,41 +65,65 @@ def write_stories(stories: list[Story], path: Path) -> None:
                 file.write("".join(f"{word}\t{label}\n" for word, label in sentence) + "\n")
 
 
-def _with_useful_features(corpus: Corpus, rough: Model) -> Corpus:
-    """The corpus with only the features that matter most to a model of it."""
+def _useful_features(corpus: Corpus, rough: Model) -> Flags:
+    """The features of a corpus that matter most to a model of it."""
     n_features = len(corpus.features)
     owners = corpus.features.find(rough.features.strings)[rough.owners]
     squares = np.bincount(owners, np.square(rough.feature_weights), n_features)
     uses = occurrences(corpus.tokens, n_features, np.ones(len(corpus), np.float32))
     kept = np.zeros(n_features, bool)
     kept[np.argsort(-squares * uses**_USES_POWER, kind="stable")[:_FEATURES]] = True
-    return replace(corpus, tokens=with_only(corpus.tokens, kept))
+    return kept
+
+
+def _fit_view(training: Training, corpus: Corpus, useful: Flags, view: View) -> Model:
+    is_shown = np.array([name.partition(":")[0] not in view.hidden_rules for name in corpus.features.to_list()])
+    training.reader.recipe = replace(training.reader.recipe, vector_rules=view.vector_rules)
+    model, _ = training.fit(replace(corpus, tokens=with_only(corpus.tokens, useful & is_shown)), iterations=_PASSES)
+    return model
+
+
+def _weights_as_in(whole: Model, part: Model) -> Floats:
+    """The weights of `part`, in the places that they have in `whole`, with zeros between."""
+
+    def keys(model: Model) -> Longs:
+        features = whole.features.find(model.features.strings).astype(np.int64)
+        return features[model.owners] * whole.topology.n_sets + model.sets
+
+    _, places, sources = np.intersect1d(keys(whole), keys(part), return_indices=True)
+    feature_weights = np.zeros_like(whole.feature_weights)
+    feature_weights[places] = part.feature_weights[sources]
+    return np.concatenate([feature_weights, part.biases, part.final])
 
 
 def _finished(model: Model) -> Model:
     """Without its slightest weights, and with the grammar. Its tokens came from the usual rules, all folded."""
     is_vector = np.isin(model.owners, model.vector_ids)
     model = model.keeping(is_vector | (np.abs(model.feature_weights) >= _LEAST_WEIGHT))
-    return replace(model, recipe=replace(model.recipe, splitting={"unfolded": ""}, english_patterns=True))
+    recipe = replace(model.recipe, splitting={"unfolded": ""}, english_patterns=True, vote_weight=_VOTE_WEIGHT)
+    weights = model.weights.copy()
+    weights[len(model.sets) + model.labels.index(OUTSIDE)] -= _OUTSIDE_HANDICAP  # The bias of that label's set.
+    return replace(model, recipe=recipe, weights=weights)
 
 
 def train(work: Path) -> Model:
-    """Fit twice, first to choose the features. Weights that were only pruned would no longer suit each other."""
-    tables = {"lexicon": [work / "w.tsv", work / "g.tsv"], "vectors": work / "vectors.bin"}
+    """A rough fit chooses the features. Weights that were only pruned would no longer suit each other."""
+    tables = {"lexicon": [work / "g.tsv"], "vectors": work / "vectors.bin"}
     with Workers(None) as workers:
         training = Training(workers, format="conll", template=TEMPLATE, min_count=_MIN_COUNT, **tables, **SETTINGS)
         corpus = training.read(work / "train.conll")
-        training.reader.recipe = replace(training.reader.recipe, vector_rules=_VECTOR_RULES)
-        rough, _ = training.fit(corpus, iterations=_ROUGH_PASSES)
-        model, _ = training.fit(_with_useful_features(corpus, rough), iterations=_PASSES)
-    return _finished(model)
+        training.reader.recipe = replace(training.reader.recipe, vector_rules=_ALL_VECTORS)
+        rough, _ = training.fit(corpus, iterations=_PASSES)
+        useful = _useful_features(corpus, rough)
+        weights = sum(view.share * _weights_as_in(rough, _fit_view(training, corpus, useful, view)) for view in _VIEWS)
+    return _finished(replace(rough, weights=weights))
 
 
 def build(corpora: dict[str, list[Document]], folder: Path, work: Path) -> None:
     """Write english.crf in `work`. `folder` has the lists of names."""
     stories = {name: list(map(story_of, documents)) for name, documents in corpora.items()}
     sentences = [sentence for corpus in stories.values() for story in corpus for sentence in story]
-    write_word_tables(sentences, work / "vectors.bin", work / "w.tsv")
+    write_vectors(sentences, work / "vectors.bin")
     write_gazetteer(folder, work / "g.tsv")
     write_stories(mixture(stories, folder), work / "train.conll")
     save_model(train(work), work / "english.crf")

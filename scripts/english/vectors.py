@@ -1,4 +1,4 @@
-"""What the model knows of words before training: a short vector and two classes for each.
+"""What the model knows of words before training: a short vector for each.
 
 Small networks read public word vectors and guess how a word is labelled. That gives a linear model the use of 400
 dimensions, and of their interactions, at the price of 40 bytes a word.
@@ -14,7 +14,6 @@ from typing import NamedTuple
 
 import numpy as np
 from documents import UNKNOWN
-from sklearn.cluster import MiniBatchKMeans
 from sklearn.decomposition import PCA
 from sklearn.neural_network import MLPClassifier
 from tokens import OUTSIDE, Sentence, type_of
@@ -34,10 +33,6 @@ _WORD = re.compile(r"[A-Za-zÀ-ž][A-Za-zÀ-ž.&'-]{0,15}")
 _FOLDS = 4
 _DAMPING = 0.75  # A word that is seen n times weighs n ** (1 - this), since it is rare words that need guessing.
 _LEAST_ODDS = 0.01  # Smaller probabilities are all alike.
-_MEANING_CLUSTERS = 1000
-_CLUSTERED_COMPONENTS = 100
-_TYPE_STEPS = (0.25, 0.5, 0.75)
-_NAME_STEPS = (0.05, 0.3, 0.7)
 
 
 class Words(NamedTuple):
@@ -65,12 +60,6 @@ class Odds(NamedTuple):
 
 def _unit(vectors: np.ndarray) -> np.ndarray:
     return vectors / (np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-9)
-
-
-def _clusters(points: np.ndarray, size: int) -> np.ndarray:
-    return MiniBatchKMeans(size, init="random", batch_size=8192, max_iter=6, n_init=1, random_state=0).fit_predict(
-        points
-    )
 
 
 def _spacy_vectors() -> tuple[Mapping[str, int], np.ndarray]:
@@ -117,18 +106,8 @@ def _guess(words: Words, examples: Iterable[tuple[str, str]], hidden: int, epoch
     return Odds(list(network.classes_), table)
 
 
-def _summaries(roles: Odds, types: Odds) -> list[str]:
-    """Such as P2L1n3: with a capital, mostly a person and sometimes a place; in any case, nearly always a name."""
-    steps = {type_[0]: np.digitize(roles.of_type(type_), _TYPE_STEPS) for type_ in ("PER", "ORG", "LOC")}
-    name_steps = np.digitize(1 - types.of_type(OUTSIDE), _NAME_STEPS)
-    return [
-        "".join(f"{letter}{step[word]}" for letter, step in steps.items() if step[word]) + f"n{name_step}"
-        for word, name_step in enumerate(name_steps)
-    ]
-
-
-def write_word_tables(sentences: list[Sentence], vectors: Path, classes: Path) -> None:
-    """Write vectors in word2vec's binary form, and a lexicon of clusters of meaning and likely types."""
+def write_vectors(sentences: list[Sentence], path: Path) -> None:
+    """In word2vec's binary form."""
     words = _known_words()
     tokens = [token for sentence in sentences for token in sentence]
     roles = _guess(words, (token for token in tokens if token.word[0].isupper()), hidden=256, epochs=10)
@@ -143,13 +122,10 @@ def write_word_tables(sentences: list[Sentence], vectors: Path, classes: Path) -
         ((first.word, type_of(second.label)) for first, second in pairs if second.word[0].isupper()),
         ((second.word, type_of(first.label)) for first, second in pairs if first.word[0].isupper()),
     ]
-    types, types_after, types_before = (_guess(words, examples, hidden=64, epochs=6) for examples in questions)
+    types = [_guess(words, examples, hidden=64, epochs=6) for examples in questions]
 
-    components = PCA(_CLUSTERED_COMPONENTS, svd_solver="covariance_eigh").fit_transform(words.meanings)
-    guesses = [odds.logarithms() for odds in (roles, types, types_after, types_before)]
-    table = np.hstack([*guesses, 4 * _unit(components[:, :_COMPONENTS])], dtype="<f4")
+    components = PCA(_COMPONENTS, svd_solver="covariance_eigh").fit_transform(words.meanings)
+    guesses = [odds.logarithms() for odds in (roles, *types)]
+    table = np.hstack([*guesses, 4 * _unit(components)], dtype="<f4")
     entries = (word.encode() + b" " + row.tobytes() + b"\n" for word, row in zip(words.texts, table))
-    vectors.write_bytes(b"%d %d\n" % table.shape + b"".join(entries))
-
-    layers = (_clusters(_unit(components), _MEANING_CLUSTERS), _summaries(roles, types))
-    classes.write_text("".join("\t".join(map(str, row)) + "\n" for row in zip(words.texts, *layers)), "utf-8")
+    path.write_bytes(b"%d %d\n" % table.shape + b"".join(entries))
