@@ -213,6 +213,13 @@ def _transition_counts(topology: Topology, corpus: Corpus, transitions: Ints) ->
     return np.concatenate([biases, final], dtype=np.float32)
 
 
+def _spares_rare_pairs(topology: Topology, recipe: Recipe, options: Options) -> bool:
+    """Whether that would save time. Another tool's model must stay that tool's."""
+    is_default_model = not (topology.is_mallet or recipe.dialect) and topology.orders == (0,)
+    takes_bundles = options.trainer.minimiser is not None
+    return options.all_transitions is None and topology.n_labels > _MANY_LABELS and is_default_model and takes_bundles
+
+
 def _rare_pairs(topology: Topology, counts: Floats) -> Flags:
     """Among the default model's `_transition_counts`, the unseen pairs that would be unlikely even by chance.
 
@@ -267,7 +274,7 @@ def make_problem(
     learnt = np.append(topology.biased, np.ones(topology.n_states, bool))
     if options.all_transitions is False:
         learnt &= transition_counts > 0
-    elif options.all_transitions is None and topology.n_labels > _MANY_LABELS and not topology.is_mallet:
+    elif _spares_rare_pairs(topology, recipe, options):
         learnt &= ~_rare_pairs(topology, transition_counts)
 
     problem = Problem(
