@@ -118,15 +118,14 @@ class Scheme:
 
     def spans(self, labels: Ints, sequence_starts: Longs) -> Spans:
         """The entities in these sequences of label numbers. An unknown label is outside them."""
-        types = np.append(self.type_of, np.int32(-1))[labels]
-        inside = types >= 0
-        joined = np.zeros(len(labels) + 1, bool)  # [t]: whether tokens t - 1 and t are in one entity.
-        if inside.any():
-            joined[1:-1] = self.continues[labels[:-1], labels[1:]] & inside[:-1] & inside[1:]
-        joined[sequence_starts] = False
-        starts = np.flatnonzero(inside & ~joined[:-1])
-        stops = np.flatnonzero(inside & ~joined[1:]) + 1
-        return Spans(starts, stops, types[starts])
+        inside = np.flatnonzero(np.append(self.type_of >= 0, False).take(labels))
+        own = labels[inside]
+        starts_sequence = np.zeros(len(labels) + 1, bool)
+        starts_sequence[sequence_starts] = True
+        joined = np.zeros(len(inside) + 1, bool)  # [k]: whether the tokens `inside[k - 1]` and `inside[k]` are in one.
+        joined[1:-1] = (np.diff(inside) == 1) & ~starts_sequence[inside[1:]] & self.continues[own[:-1], own[1:]]
+        is_first = ~joined[:-1]
+        return Spans(inside[is_first], inside[~joined[1:]] + 1, self.type_of[own[is_first]])
 
     # Which coding is in use, and what breaks it.
 

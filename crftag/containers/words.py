@@ -8,6 +8,7 @@ from crftag.containers.alphabet import Alphabet
 from crftag.containers.strings import interleave, take
 from crftag.kernels.arrays import Ints, Longs, offsets_of, ranges
 from crftag.kernels.crf.words import NO_WORDS, Words
+from crftag.kernels.runs import picked
 from crftag.kernels.text.expand import OUTSIDE
 from crftag.kernels.text.interning import PADDING, Strings
 
@@ -23,7 +24,7 @@ def renumbered(numbers: Ints, n_kept: int = 0) -> tuple[Ints, Ints]:
     distinct = np.flatnonzero(present).astype(np.int32)
     places = np.empty(len(present), np.int32)
     places[distinct] = np.arange(len(distinct))
-    return distinct, places.take(numbers)
+    return distinct, picked(places, numbers)
 
 
 def _copied(strings: Strings) -> Strings:

@@ -8,6 +8,7 @@ from crftag.containers.alphabet import Alphabet
 from crftag.features.vocabulary import Vocabulary
 from crftag.formats.rows import Rows
 from crftag.kernels.arrays import Flags, Ints
+from crftag.kernels.runs import picked
 from crftag.kernels.text.mentions import NEAR, Links, Stream, link
 
 _MOST_MENTIONS = 8  # That one token sees, which bounds the work on a common word.
@@ -30,8 +31,7 @@ class Mentions:
     def __init__(self, rows: Rows, window: int) -> None:
         self.vocabulary = vocabulary = Vocabulary(rows.words)
         distinct = Alphabet()
-        numbers = vocabulary.numbers.astype(np.intp)
-        self.words: Ints = distinct.add(vocabulary.words(lower=True)).take(numbers)
+        self.words: Ints = picked(distinct.add(vocabulary.words(lower=True)), vocabulary.numbers)
         """For each token, the number of its word."""
         self._n_words = len(distinct)
         self.sequence_starts = rows.sequence_starts
@@ -39,7 +39,7 @@ class Mentions:
         """[t]: whether a sequence starts or ends just before token t."""
         self.at_edge[rows.sequence_starts] = True
 
-        first, second = (np.minimum(vocabulary.shape_at(k), 0xFF).astype(np.uint8).take(numbers) for k in (0, 1))
+        first, second = (picked(vocabulary.shape_at(place), vocabulary.numbers) for place in (0, 1))
         self.capitalised: Flags = first == ord("X")
         self.in_capitals: Flags = self.capitalised & (second == ord("X"))
         self.in_lower_case: Flags = first == ord("x")

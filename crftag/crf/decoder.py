@@ -29,6 +29,7 @@ Answer = TypeVar("Answer")
 
 _BYTES_PER_PATH_LABEL = 12  # Its number, and at most one float64 score, as where sequences have one token.
 _MOST_LIKELY = round(1 / LIKELY)  # A token's posteriors sum to 1.
+_MOST_KEPT_CHANNELS = 32
 _MANY_WORDS = 2000  # Distinct ones. For fewer, remembering their scores costs about as much as it saves.
 
 
@@ -113,10 +114,19 @@ class Lattices:
         tokens, words = by_word(tokens, decoder.layout.width, model.recipe.vectors)
         self._design = make_design(decoder.layout, tokens)
         self._words = decoder.word_rows(tokens.words, words) if words else NO_ROWS
+        self._kept_scores = NO_VALUES
         self._starts = tokens.sequence_starts
         self._n_sequences = len(self._starts) - 1
         self._n_tokens = len(tokens.token_starts) - 1
         self._longest = int((self._starts[1:] - self._starts[:-1]).max(initial=0))
+
+    def keep_scores(self) -> None:
+        """Add up the scores now, once for all the questions to come, if they take little memory."""
+        width = self._design.width
+        if width <= _MOST_KEPT_CHANNELS:
+            scores = np.empty(self._n_tokens * width, np.float32)
+            decode.add_up_all(self._batch(None, sums=False), scores)
+            self._kept_scores = scores
 
     def drop_first(self, n_sequences: int) -> None:
         """Forget some leading sequences. The others are numbered afresh, and so are their tokens."""
@@ -128,6 +138,7 @@ class Lattices:
         reads = self._words.reads
         reads = reads._replace(places=reads.places[n_tokens:], repeats=reads.repeats[n_tokens:])
         self._words = self._words._replace(reads=reads)
+        self._kept_scores = self._kept_scores[n_tokens * design.width :]
         self._starts = self._starts[n_sequences:] - n_tokens
         self._n_sequences -= n_sequences
         self._n_tokens -= n_tokens
@@ -136,7 +147,9 @@ class Lattices:
         decoder = self._decoder
         work = make_scratch(decoder.chain, self._longest, sums)
         masks = masks or decoder.free
-        return decode.Batch(decoder.chain, work, self._design, decoder.weights, masks, self._starts, self._words)
+        return decode.Batch(
+            decoder.chain, work, self._design, decoder.weights, masks, self._starts, self._words, self._kept_scores
+        )
 
     def best(self, n: int = 1, masks: Masks | None = None, mallet_ranking: bool = False) -> Paths:
         """The `n` best distinct paths of each sequence, exactly, or as Mallet's decoder ranks them."""

@@ -17,6 +17,7 @@ from crftag.kernels.arrays import Floats, Ints, Longs, UInts, aligned, clear, of
 from crftag.kernels.crf.products import Lanes, Matrix, add_product
 from crftag.kernels.crf.scores import Tokens, WeightLayout, add_up, spread
 from crftag.kernels.crf.words import Reads, WordRows, Words, mark_read, mark_repeats
+from crftag.kernels.runs import picked
 from crftag.kernels.text.expand import OUTSIDE
 
 if TYPE_CHECKING:
@@ -64,7 +65,7 @@ def _reads(words: Words, slots: _Slots, width: int, positions: UInts, spare: int
     for kind, own in slots.shared_steps.items():
         mark_repeats(words, kind, steps, first, first + len(own), np.empty_like(words.track), repeats)
         first += len(own)
-    return Reads(words.places, positions.take(words.track), steps, offsets, repeats, spare)
+    return Reads(words.places, picked(positions, words.track), steps, offsets, repeats, spare, len(by_slot) * width)
 
 
 def by_word(tokens: Tokens, width: int, vectors: "VectorFeatures | None") -> tuple[Tokens, "WordFeatures | None"]:

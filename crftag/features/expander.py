@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from crftag.base import limits
 from crftag.base.errors import LimitError
@@ -18,6 +17,7 @@ from crftag.features.vocabulary import Vocabulary
 from crftag.kernels.arrays import Ints, Longs, UInts, offsets_of
 from crftag.kernels.crf.scores import Tokens
 from crftag.kernels.crf.words import MOST_READS, NO_WORDS, Words
+from crftag.kernels.runs import picked
 from crftag.kernels.text import expand
 from crftag.kernels.text.expand import OUTSIDE, RuleTable
 from crftag.kernels.text.interning import PADDING, Strings
@@ -137,21 +137,15 @@ def _far_values(macro: Macro, track: UInts, places: UInts, sequence_starts: Long
     return np.where(distances == 0, track[places[nearest]], outside)
 
 
-def _places(sequence_starts: Longs, margin: int) -> tuple[UInts, NDArray[np.intp]]:
-    """Each token's place, and a track that has the values of the places outside the sequences and no others."""
-    shifts = margin + 2 * margin * np.arange(len(sequence_starts) - 1)
-    places = (np.arange(sequence_starts[-1]) + shifts.repeat(np.diff(sequence_starts))).astype(np.uint32)
-    track = np.empty(len(places) + 2 * margin * len(shifts), np.intp)
-    steps = np.arange(margin)
-    track[(sequence_starts[:-1] + shifts - margin)[:, None] + steps] = _REACH - margin + steps
-    track[(sequence_starts[1:] + shifts)[:, None] + steps] = _REACH + steps
-    return places, track
+class _Track(NamedTuple):
+    places: UInts  # [token]
+    items: Ints  # [place]. The places outside come first.
 
 
-def _track_of(items: Ints, places: UInts, margins: NDArray[np.intp]) -> NDArray[np.intp]:
-    """The track of the tokens' items, given what `_places` returns."""
-    track = margins.copy()
-    track[places] = items + OUTSIDE
+def _track_of(items: Ints, sequence_starts: Longs, margin: int) -> _Track:
+    n_places = len(items) + 2 * margin * (len(sequence_starts) - 1)
+    track = _Track(np.empty(len(items), np.uint32), np.empty(n_places, np.int32))
+    expand.lay_track(items, sequence_starts, margin, *track)
     return track
 
 
@@ -255,26 +249,27 @@ class Expander:
 
     def _grid(self, column: Callable[[int], Vocabulary], sequence_starts: Longs, every_track: bool) -> _Grid:
         """The tracks of the far macros and the attributes. Those that only word rules read need `every_track`."""
-        places, margins = _places(sequence_starts, self._margin)
-        grid = np.empty((self._n_tracks, len(margins)), np.uint32)
+        found = list(values_of(self._attribute_tracks, self._layers, column, sequence_starts))
+        distinct_items = {id(values.items): values.items for values in found}  # Attributes share them.
+        tracks = {key: _track_of(items, sequence_starts, self._margin) for key, items in distinct_items.items()}
+        any_track = next(iter(tracks.values()), None)
+        places, some_items = any_track or _track_of(
+            np.zeros(sequence_starts[-1], np.int32), sequence_starts, self._margin
+        )
+        grid = np.empty((self._n_tracks, len(some_items)), np.uint32)
         texts = [self._fixed_texts]
         item_values = {}
-        item_tracks: dict[int, NDArray[np.intp]] = {}  # By the identity of the items, which attributes share.
-        found = list(values_of(self._attribute_tracks, self._layers, column, sequence_starts))
         for attribute, track, values in zip(self._attribute_tracks, grid, found):
             numbers = np.concatenate([np.arange(OUTSIDE), values.numbers + OUTSIDE], dtype=np.uint32, casting="unsafe")
             item_values[attribute] = numbers
             texts.append(values.texts)
             if every_track or attribute in self._own_attributes:
-                if id(values.items) not in item_tracks:
-                    item_tracks[id(values.items)] = _track_of(values.items, places, margins)
-                items = item_tracks[id(values.items)]
-                numbers.take(items, out=track, mode="clip")  # The default mode would copy `out`.
+                picked(numbers, tracks[id(values.items)].items, out=track)
         for macro, far_track in self._far_tracks.items():
             own_track = grid[self._attribute_tracks[macro.attribute]]
             grid[far_track, places] = _far_values(macro, own_track, places, sequence_starts)
         first_texts = offsets_of(_longs([len(strings.starts) for strings in texts]))[1:]  # By attribute.
-        offsets = self._read_tracks * len(margins) + self._read_steps
+        offsets = self._read_tracks * len(some_items) + self._read_steps
         n_macros = len(self._macro_attributes)
         table = RuleTable(
             grid=grid.ravel(),
@@ -293,14 +288,13 @@ class Expander:
 
     def _words(self, vocabulary: Vocabulary, sequence_starts: Longs, grid: _Grid | None, numbers: Ints) -> Words:
         """The block's words, given the feature of each of the grid's results."""
-        places, track = _places(sequence_starts, self._margin)
-        track[places] = vocabulary.numbers + OUTSIDE
+        places, track = _track_of(vocabulary.numbers, sequence_starts, self._margin)
         features = np.empty((OUTSIDE + len(vocabulary.distinct.starts), len(self._kind_attributes)), np.int32)
         if grid is not None:
             for kind, (rule, attribute) in enumerate(self._kind_attributes.items()):
                 features[:, kind] = numbers[grid.table.result_starts[rule] :].take(grid.item_values[attribute])
         texts = vocabulary.distinct
-        return Words(places, track.astype(np.int32), self._margin, texts, features, self._kinds, self._steps)
+        return Words(places, track, self._margin, texts, features, self._kinds, self._steps)
 
     def _require_room(self, sequence_starts: Longs) -> None:
         n_tokens = int(sequence_starts[-1])

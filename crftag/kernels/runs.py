@@ -1,4 +1,4 @@
-"""Copy runs of 32-bit values, such as tokens' features."""
+"""Copy 32-bit values, such as tokens' features, by runs or one by one. NumPy would first widen each index."""
 
 from typing import TypeVar
 
@@ -36,8 +36,15 @@ def _zip_runs(left: Ints, left_starts: Longs, right: Ints, right_starts: Longs, 
     _copy(left, done, len(left), out, done + len(right))
 
 
+@kernel
+def _pick(values: Ints, numbers: Ints, out: Ints) -> None:
+    for k in range(len(out)):
+        out[k] = values[np.uint32(numbers[k])]
+
+
 def _as_ints(values: Values) -> Ints:
     """So that one compiled kernel serves every type."""
+    assert values.itemsize == 4
     return np.ascontiguousarray(values).view(np.int32)
 
 
@@ -52,4 +59,12 @@ def zipped(left: Values, left_starts: Longs, right: Values, right_starts: Longs)
     """The first run of `left`, the first of `right`, the second of `left`, and so on. The runs cover both."""
     out = np.empty(len(left) + len(right), left.dtype)
     _zip_runs(_as_ints(left), left_starts, _as_ints(right), right_starts, out.view(np.int32))
+    return out
+
+
+def picked(values: Values, numbers: Ints | UInts, out: Values | None = None) -> Values:
+    """`values[numbers]`, none of which may be negative or out of range."""
+    if out is None:
+        out = np.empty(len(numbers), values.dtype)
+    _pick(_as_ints(values), np.ascontiguousarray(numbers, np.int32), out.view(np.int32))
     return out

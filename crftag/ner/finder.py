@@ -16,6 +16,7 @@ from crftag.formats.rows import Rows
 from crftag.formats.source import CHUNK, Chunk
 from crftag.kernels.arrays import Doubles, Flags, Floats, Ints, Longs, ranges
 from crftag.kernels.crf.words import Words
+from crftag.kernels.runs import picked
 from crftag.kernels.text.expand import OUTSIDE
 from crftag.ner.documents import Document
 from crftag.ner.names import PATTERN_TYPES
@@ -197,7 +198,7 @@ class Finder:
 def _grammar_matches(rows: Rows, words: Words, type_numbers: Ints) -> Scored:
     """The grammar's entities of the types that have a number. `words` are the rows', if the model makes any."""
     if len(words.places):
-        numbers = words.track.take(words.places) - np.int32(OUTSIDE)
+        numbers = picked(words.track, words.places) - np.int32(OUTSIDE)
         spans, confidences = english_patterns().find(words.texts, numbers, rows.sequence_starts)
     else:
         spans, confidences = english_patterns().find(

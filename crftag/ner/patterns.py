@@ -11,6 +11,7 @@ from crftag.containers.spans import Spans
 from crftag.containers.strings import take
 from crftag.features.folding import byte_set, holders
 from crftag.kernels.arrays import Doubles, Flags, Ints, Longs
+from crftag.kernels.runs import picked
 from crftag.kernels.text.grammar import Matched, find_matches, outline
 from crftag.kernels.text.interning import Strings
 from crftag.ner import shapes
@@ -61,7 +62,7 @@ class Patterns:
         n_words = len(numbers)
         found = Matched(np.empty(n_words, np.int64), np.empty(n_words, np.int64), np.empty(n_words, np.int32))
         reach, live = np.empty((2, len(automaton.first)), np.int64)
-        n_found = find_matches(automaton, self._classes(words).take(numbers), sequence_starts, reach, live, found)
+        n_found = find_matches(automaton, picked(self._classes(words), numbers), sequence_starts, reach, live, found)
         rules = found.rules[:n_found]
         spans = Spans(found.starts[:n_found], found.stops[:n_found], self._types[rules])
         return Scored(spans, self._confidences[rules]).take(spans.types >= 0)

@@ -27,7 +27,7 @@ _CHECK_SECONDS = 2  # How often a wait for results looks at the scheduler, and a
 
 _JOBS_PER_THREAD = 4  # Enough in flight to hide the time that a job spends travelling.
 _PARTS_PER_THREAD = 2  # Enough to even out the load; each part costs a gradient's traffic.
-_FEWEST_PARTS = 8
+_FEWEST_PARTS = 16
 
 _LOST_SCHEDULER = "lost the connection to the scheduler; restart it if it has stopped, and run again"
 

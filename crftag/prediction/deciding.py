@@ -88,6 +88,7 @@ class Decider:
         lattices = self._without_votes(featured.with_voters)
         weight = self.decoder.model.recipe.vote_weight
         if featured.links is not None and weight:
+            lattices.keep_scores()
             first_pass = lattices.best()
             lattices.add_votes(count_votes(featured.links, first_pass.labels[0], self._scheme, weight), first_pass)
         if featured.n_voters:

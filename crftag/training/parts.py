@@ -12,10 +12,12 @@ from crftag.kernels.crf.gradient import Targets
 from crftag.kernels.crf.scores import Tokens
 from crftag.training.problem import Problem
 
+_ROUND = 16  # Shards come in multiples of this, or in powers of two below it, which suit the usual numbers of cores.
 _FEWEST_TOKENS = 4096  # A smaller shard spends more on copying weights than a second thread saves.
 _MOST_TOKENS = 65536  # Keeps a shard's weights near the cache.
-_MOST_TOKENS_WITH_WORDS = 1 << 20  # Each shard scores its words, and a longer one has fewer for its length.
-_ROUND = 16  # Shards come in multiples of this, or in powers of two below it, which suit the usual numbers of cores.
+# Each shard scores its own words, and a longer one has fewer for its length.
+_FEWEST_TOKENS_WITH_WORDS = 1 << 15  # For a whole round.
+_MOST_TOKENS_WITH_WORDS = 1 << 20
 
 
 class Part(NamedTuple):
@@ -64,7 +66,9 @@ def divide(problem: Problem, most: int | None = None) -> list[Stretch]:
     """Stretches that depend on the data alone, so that sums over them round the same for any number of threads."""
     tokens = problem.tokens
     n_tokens = len(problem.gold)
-    most_tokens = _MOST_TOKENS_WITH_WORDS if len(tokens.words.places) else _MOST_TOKENS
+    has_words = len(tokens.words.places) > 0
     per_round = min(1 << (n_tokens // _FEWEST_TOKENS // 2).bit_length(), _ROUND)
-    count = per_round * (n_tokens // most_tokens // _ROUND + 1)
+    if has_words and n_tokens < _ROUND * _FEWEST_TOKENS_WITH_WORDS:
+        per_round = min(per_round, _ROUND // 2)
+    count = per_round * (n_tokens // (_MOST_TOKENS_WITH_WORDS if has_words else _MOST_TOKENS) // _ROUND + 1)
     return [Stretch(problem, *cut) for cut in even_ranges(tokens.sequence_starts, min(count, most or count))]

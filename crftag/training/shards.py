@@ -105,11 +105,12 @@ class Shard:
             rows = self.words.score(buffer, _buffer("scores", self.words.size), _buffer("residuals", self.words.size))
         batch = self.batch(chain, buffer, rows)
         losses = np.full(len(self.sequence_starts) - 1, np.nan)
-        if graph is not None and self._bundles.longest:
+        if graph is None:
+            batch_gradient(batch, self.targets, generative, gradient, losses)
+        else:
             sizes = scratch_sizes(chain, graph, self._bundles.longest)
             work = bundle_scratch(sizes, _buffer("bundle", BUNDLE * sum(sizes.values())))
             bundle_gradient(batch, graph, work, self._bundles.members, self.targets, gradient, losses)
-        batch_gradient(batch, self.targets, generative, gradient, losses)
         if self.words:
             self.words.spread(rows, gradient)
         copy_at(gradient, self.cells, self._gradient, _IN_ORDER)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from crftag.kernels.arrays import offsets_of
-from crftag.kernels.runs import runs_of, zipped
+from crftag.kernels.runs import picked, runs_of, zipped
 
 pytestmark = pytest.mark.bounds_checked
 
@@ -23,3 +23,6 @@ def test_runs_equal_slices(dtype):
         order = rng.permutation(n_runs)
         expected = [value for run in order for value in lefts[run]]
         assert runs_of(left, left_starts[order], np.diff(left_starts)[order]).tolist() == expected
+
+        numbers = rng.permutation(len(left)).astype(np.int32)[::2].copy()
+        assert (picked(left, numbers) == left[numbers]).all()

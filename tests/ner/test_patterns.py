@@ -42,7 +42,9 @@ def test_english(marked):
     entity = r"\[([^]]+) ([A-Z]+)\]"
     text = re.sub(entity, r"\1", marked)
     starts, ends, sentence_starts, *_ = tokenize(text + END_OF_FILE)
-    spans, _ = english_patterns().find(folded(Text(text).cut(starts, ends)), np.arange(len(starts)), sentence_starts)
+    spans, _ = english_patterns().find(
+        folded(Text(text).cut(starts, ends)), np.arange(len(starts), dtype=np.int32), sentence_starts
+    )
     found = [(text[starts[first] : ends[stop - 1]], PATTERN_TYPES[kind]) for first, stop, kind in zip(*spans)]
     assert found == re.findall(entity, marked)
 
@@ -74,7 +76,9 @@ def test_matches_equal_those_of_regular_expressions(seed):
         ]
         expected += fits[:1]
         start = fits[0][1] if fits else start + 1
-    spans, _ = Patterns("\n".join(lines)).find(pack(list(text)), np.arange(len(text)), np.array([0, len(text)]))
+    spans, _ = Patterns("\n".join(lines)).find(
+        pack(list(text)), np.arange(len(text), dtype=np.int32), np.array([0, len(text)])
+    )
     assert list(zip(*spans)) == expected
 
 

@@ -43,7 +43,7 @@ def random_problem(rng, model, valued=False, partial=False):
 
 
 def compare(problem):
-    """Check that both ways agree. Returns the graph, and the share of the sequences that bundles dealt with."""
+    """Check that both ways agree. Returns the graph, and the share of the sequences that bundles can deal with."""
     model = problem.model
     layout = TransitionLayout(model.topology, model.sets)
     shape = shape_of(model, layout)
@@ -52,15 +52,18 @@ def compare(problem):
     part = stretch.part()
     alone = Shard(part, shape).gradient(shape.chain, model.weights)
 
-    done = []
-    rest = shards.batch_gradient
-    with patch.object(shards, "batch_gradient", lambda *given: (done.extend(~np.isnan(given[-1])), rest(*given))):
-        bundled = Shard(part, shape._replace(graph=graph)).gradient(shape.chain, model.weights, graph)
+    shard = Shard(part, shape._replace(graph=graph))
+    bundled = shard.gradient(shape.chain, model.weights, graph)
     assert_allclose(bundled.loss, alone.loss, rtol=1e-6)
     assert_allclose(bundled.gradient, alone.gradient, atol=2e-3, rtol=1e-4)
     expected, found = (layout.gradient(share.counts) * problem.learnt for share in (alone, bundled))
     assert_allclose(found, expected, atol=2e-3, rtol=1e-4)
-    return graph, np.mean(done)
+
+    # Only a sequence that goes alone reads the masks of choice 0, which allow every label. Spoil them.
+    shard.masks.rows[: shape.chain.width] = -np.inf
+    with patch.object(shards, "bundle_gradient", wraps=shards.bundle_gradient) as kernel:
+        shard.gradient(shape.chain, model.weights, graph)
+    return graph, np.isfinite(kernel.call_args.args[-1]).mean()
 
 
 @pytest.mark.parametrize("orders", naive.SHAPES)

@@ -16,7 +16,7 @@ import numpy as np
 from crftag.kernels.arrays import LANES, Doubles, Floats, Longs, UInts
 from crftag.kernels.crf.chain import Chain, fill
 from crftag.kernels.crf.decode import Batch, add_up_sequence
-from crftag.kernels.crf.gradient import Targets, spread_sequence
+from crftag.kernels.crf.gradient import Targets, batch_gradient, spread_sequence
 from crftag.kernels.crf.sums_float32 import BETA_FLOOR, LEAST_MASS, LOWEST, MOST_BETA, MOST_PRODUCT
 from crftag.kernels.jit.decorators import inline, kernel
 from crftag.kernels.simd import Vector, exp, fma, load, maximum, signed, store, total, transpose, zeros
@@ -286,9 +286,9 @@ def _count(batch: Batch, graph: Graph, work: BundleScratch) -> None:
 def bundle_gradient(
     batch: Batch, graph: Graph, work: BundleScratch, bundles: Longs, targets: Targets, gradient: Floats, losses: Doubles
 ) -> None:
-    """As `sequence_gradient`, for the fully labelled sequences `bundles[bundle, lane]`, longest first.
+    """`batch_gradient`, with the fully labelled sequences `bundles[bundle, lane]` together, longest first.
 
-    Writes `losses[sequence]`. Where that is NaN, the result was not proven, and the sequence has added nothing.
+    The others go alone, as do those whose results are not proven.
     """
     chain = batch.chain
     starts = batch.sequence_starts
@@ -322,3 +322,4 @@ def bundle_gradient(
                 _add_gold(batch, graph, targets, s, residuals, -copies)
                 spread_sequence(batch, s, residuals, gradient)
         _count(batch, graph, work)
+    batch_gradient(batch, targets, 0, gradient, losses)

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from crftag.kernels.arrays import Doubles, Floats, Ints, Longs
+from crftag.kernels.arrays import LANES, Doubles, Floats, Ints, Longs
 from crftag.kernels.crf.chain import UNMASKED, Chain, Masks, Scratch, set_scores
 from crftag.kernels.crf.forward_backward import forward_backward, sum_paths, window_probability
 from crftag.kernels.crf.scores import DesignMatrix, add_up
@@ -10,7 +10,7 @@ from crftag.kernels.crf.sums_in_logs import LIKELY, sum_in_logs
 from crftag.kernels.crf.viterbi import PathScratch, best_paths
 from crftag.kernels.crf.words import NO_ROWS, WordRows, add_rows
 from crftag.kernels.jit.decorators import inline, kernel
-from crftag.kernels.simd import signed
+from crftag.kernels.simd import load, signed, store
 
 _BORDERLINE = 1e-4  # A posterior this near to LIKELY could lie on its other side under Mallet's rounding.
 
@@ -25,16 +25,29 @@ class Batch(NamedTuple):
     masks: Masks  # With no choices, every label is allowed.
     sequence_starts: Longs  # [sequence + 1]: each one's first token, then the number of tokens.
     words: WordRows = NO_ROWS
+    kept_scores: Floats = NO_ROWS.scores  # [token, channel], if `add_up_all` has found them.
 
 
 @inline
 def add_up_sequence(batch: Batch, s: int, scores: Floats) -> int:
     """Write `scores[token, channel]` for sequence s. Returns its length."""
     first, stop = signed(batch.sequence_starts[s]), signed(batch.sequence_starts[s + 1])
+    if len(batch.kept_scores):
+        width = batch.design.width
+        for lane in range(0, (stop - first) * width, LANES):
+            store(scores, lane, load(batch.kept_scores, first * width + lane))
+        return stop - first
     add_up(batch.design, batch.weights, first, stop, scores)
     if len(batch.words.reads.steps):
         add_rows(batch.words, batch.design.width, first, stop, scores)
     return stop - first
+
+
+@kernel
+def add_up_all(batch: Batch, scores: Floats) -> None:
+    """Write `scores[token, channel]` for every sequence."""
+    for s in range(len(batch.sequence_starts) - 1):
+        add_up_sequence(batch, s, scores[batch.sequence_starts[s] * batch.design.width :])
 
 
 @inline

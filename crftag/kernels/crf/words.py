@@ -13,8 +13,12 @@ import numpy as np
 
 from crftag.kernels.arrays import Doubles, Flags, Floats, Ints, Longs, UInts
 from crftag.kernels.jit.decorators import inline, kernel
-from crftag.kernels.simd import Vector, load, signed, store, zeros
+from crftag.kernels.simd import Vector, load, prefetch, signed, store, zeros
 from crftag.kernels.text.interning import PADDING, Strings
+
+_AHEAD = 12  # Places by which a fetch leads a token: beyond its furthest step.
+_MOST_FETCHED_LANES = 256
+_CACHE_LINE_LANES = 16
 
 
 class Words(NamedTuple):
@@ -56,6 +60,7 @@ class Reads(NamedTuple):
     offsets: Longs  # [read]: from there to the slot's row.
     repeats: UInts  # [token]: a bit for each read that repeats a feature, and so gets the spare row.
     spare: int
+    word_lanes: int  # Those of all one word's rows.
 
 
 class WordRows(NamedTuple):
@@ -67,7 +72,7 @@ class WordRows(NamedTuple):
 
 
 NO_ROWS = WordRows(
-    Reads(NO_WORDS.places, NO_WORDS.places, NO_WORDS.steps, NO_WORDS.steps, NO_WORDS.places, 0),
+    Reads(NO_WORDS.places, NO_WORDS.places, NO_WORDS.steps, NO_WORDS.steps, NO_WORDS.places, 0, 0),
     np.zeros(0, np.float32),
     np.zeros(0, np.float32),
 )
@@ -135,6 +140,16 @@ def mark_read(reads: Reads, width: int, is_read: Flags) -> None:
 
 
 @inline
+def _fetch_ahead(reads: Reads, t: int, table: Floats) -> None:
+    """Start fetching the rows of a word that later tokens will read, unless they are too long to keep near."""
+    if reads.word_lanes <= _MOST_FETCHED_LANES:
+        place = min(signed(reads.places[np.uint64(t)]) + _AHEAD, len(reads.track) - 1)
+        first = signed(reads.track[np.uint64(place)])
+        for at in range(first, first + reads.word_lanes, _CACHE_LINE_LANES):
+            prefetch(table, at)
+
+
+@inline
 def _add_tile(words: WordRows, t: int, lane: int, scores: Floats, at: int, like: Vector) -> None:
     reads = words.reads
     place, repeats = reads.places[np.uint64(t)], reads.repeats[np.uint64(t)]
@@ -148,6 +163,7 @@ def _add_tile(words: WordRows, t: int, lane: int, scores: Floats, at: int, like:
 def add_rows(words: WordRows, width: int, first: int, stop: int, scores: Floats) -> None:
     """Add their words' rows to `scores[token, channel]`, for the sequence that holds tokens `first` up to `stop`."""
     for t in range(first, stop):
+        _fetch_ahead(words.reads, t, words.scores)
         at = (t - first) * width
         lane = 0
         while width - lane >= 24:
@@ -172,6 +188,7 @@ def _spread_tile(words: WordRows, t: int, lane: int, tile: Vector) -> None:
 def spread_rows(words: WordRows, width: int, first: int, stop: int, residuals: Floats) -> None:
     """The transpose of `add_rows`: add `residuals[token, channel]` to the residuals of the rows that scored it."""
     for t in range(first, stop):
+        _fetch_ahead(words.reads, t, words.residuals)
         at = (t - first) * width
         lane = 0
         while width - lane >= 24:

@@ -12,6 +12,8 @@ Signature = tuple[Any, ...]
 
 INT, FLOAT = "q", "d"  # As `struct` spells int64 and float64.
 
+_ARRAY = np.ndarray  # Looking it up in NumPy each time would be a tenth of a call.
+
 Call = Callable[[Arguments, list[Any]], Any]
 """A kernel compiled for one signature. It is given the arguments, and the same as `flatten`'s words."""
 
@@ -31,7 +33,7 @@ def flatten(arguments: Arguments, words: list[Any], signature: list[Any]) -> Non
         if type(argument) is int:  # The commonest case, so it skips the slower tests.
             words.append(argument)
             signature.append(INT)
-        elif isinstance(argument, np.ndarray):
+        elif isinstance(argument, _ARRAY):
             if not argument.flags.c_contiguous:
                 raise TypeError("kernels take C-contiguous arrays")
             words.append(id(argument))

@@ -42,6 +42,24 @@ class RuleTable(NamedTuple):
 
 
 @kernel
+def lay_track(items: Ints, sequence_starts: Longs, margin: int, places: UInts, track: Ints) -> None:
+    """Write each token's place, and a track with its item there, after OUTSIDE. The margins have their own values."""
+    place = 0
+    for s in range(len(sequence_starts) - 1):
+        first, stop = sequence_starts[s], sequence_starts[s + 1]
+        for step in range(margin):
+            track[np.uint64(place + step)] = OUTSIDE // 2 - margin + step
+        place += margin
+        for k in range(stop - first):
+            places[np.uint64(first + k)] = place + k
+            track[np.uint64(place + k)] = items[np.uint64(first + k)] + OUTSIDE
+        place += stop - first
+        for step in range(margin):
+            track[np.uint64(place + step)] = OUTSIDE // 2 + step
+        place += margin
+
+
+@kernel
 def _number_keys(keys: Longs, bound: int, slots: Ints, places: UInts, numbers: UInts, first_places: UInts) -> int:
     """Number the distinct keys at `places`, note the first place with each, and return how many there are.
 
