@@ -18,6 +18,7 @@ LANES = 8
 
 _CACHE_LINE_BYTES = 64
 _FLOAT_BYTES = 4
+CACHE_LINE_LANES = _CACHE_LINE_BYTES // _FLOAT_BYTES
 
 
 def padded(count: int) -> int:
@@ -27,7 +28,7 @@ def padded(count: int) -> int:
 
 def aligned(count: int) -> Floats:
     """Zeros that start on a cache line, so that no vector load straddles two."""
-    buffer = np.zeros(count + _CACHE_LINE_BYTES // _FLOAT_BYTES, np.float32)
+    buffer = np.zeros(count + CACHE_LINE_LANES, np.float32)
     skip = -buffer.ctypes.data % _CACHE_LINE_BYTES // _FLOAT_BYTES
     return buffer[skip : skip + count]
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from crftag.base import limits
 from crftag.crf.arc_layout import bundle_scratch, make_bundles, scratch_sizes
+from crftag.crf.group_scores import GroupScorer, group_features
 from crftag.crf.model import Model
 from crftag.crf.transition_layout import TransitionLayout, make_scratch
 from crftag.crf.weight_layout import make_design, place_weights, trimmed
@@ -62,13 +63,25 @@ def _buffer(name: str, size: int) -> Floats:
 
 
 class Shard:
-    """A part with a compact copy of just the weights that it uses."""
+    """A part with a compact copy of just the weights that it uses.
+
+    Only a shape with a graph, which is for whole passes, gets groups of features and bundles of sequences.
+    """
 
     def __init__(self, part: Part, shape: Shape) -> None:
         chain, starts, channels, vectors, vector_ids, graph = shape
         tokens, self.targets, self.masks = part
+        self.sequence_starts = tokens.sequence_starts
+        lengths = np.diff(tokens.sequence_starts)
+        self._work = make_scratch(chain, int(lengths.max()))
+
         tokens, words = by_word(tokens, chain.n_channels, vectors)
         uses = uses_of(tokens.ids, len(starts) - 1)
+        grouped = None
+        if graph is not None and not len(tokens.values):
+            grouped = group_features(tokens, uses, starts, chain.n_channels)
+            tokens = grouped.tokens
+            uses = grouped.uses
         if words:
             words.drop_unread()
             count_uses(words.slots.ids, uses)
@@ -76,16 +89,17 @@ class Shard:
         placement = place_weights(starts, channels, chain.n_channels, uses)
         self.numbers: UInts = placement.numbers
         self.cells = placement.positions
-        self.size = placement.size
-        self.sequence_starts = tokens.sequence_starts
-        self.words = WordScorer(words, placement.layout, vector_ids) if words else None
-        self._work = make_scratch(chain, int(np.diff(tokens.sequence_starts).max()))
-        self._design = trimmed(make_design(placement.layout, tokens))
         self._gradient = np.empty(len(self.numbers), np.float32)
+        self.words = WordScorer(words, placement.layout, vector_ids) if words else None
+        self._groups = GroupScorer(grouped, placement) if grouped else None
+        self.size = self._groups.size if self._groups else placement.size
+        layout = self._groups.with_groups(placement.layout) if self._groups else placement.layout
+        self._design = trimmed(make_design(layout, tokens))
+
         if graph is not None:
             fully_labelled = np.flatnonzero(self.targets.gold[tokens.sequence_starts[:-1]] >= 0)
-            self._bundles = make_bundles(chain, graph, np.diff(tokens.sequence_starts), fully_labelled)
-            if len(fully_labelled) == len(tokens.sequence_starts) - 1:
+            self._bundles = make_bundles(chain, graph, lengths, fully_labelled)
+            if len(fully_labelled) == len(lengths):
                 self.masks = self.masks._replace(choices=np.zeros(0, np.int32))  # Only partial labels need them.
 
     def batch(self, chain: Chain, buffer: Floats, words: WordRows = NO_ROWS) -> Batch:
@@ -97,12 +111,15 @@ class Shard:
         buffer = _buffer("weights", self.size)
         clear(buffer)
         copy_at(weights, self.numbers, buffer, self.cells)
-        gradient = _buffer("gradient", self.size)
-        clear(gradient)
-        self._work.counts[:] = 0
+        if self._groups:
+            self._groups.score(buffer)
         rows = NO_ROWS
         if self.words:
             rows = self.words.score(buffer, _buffer("scores", self.words.size), _buffer("residuals", self.words.size))
+
+        gradient = _buffer("gradient", self.size)
+        clear(gradient)
+        self._work.counts[:] = 0
         batch = self.batch(chain, buffer, rows)
         losses = np.full(len(self.sequence_starts) - 1, np.nan)
         if graph is None:
@@ -111,6 +128,9 @@ class Shard:
             sizes = scratch_sizes(chain, graph, self._bundles.longest)
             work = bundle_scratch(sizes, _buffer("bundle", BUNDLE * sum(sizes.values())))
             bundle_gradient(batch, graph, work, self._bundles.members, self.targets, gradient, losses)
+
+        if self._groups:
+            self._groups.spread(gradient)
         if self.words:
             self.words.spread(rows, gradient)
         copy_at(gradient, self.cells, self._gradient, _IN_ORDER)

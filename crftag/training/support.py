@@ -7,11 +7,11 @@ import numpy as np
 
 from crftag.base import limits
 from crftag.base.errors import LimitError
-from crftag.containers.corpus import NO_VALUES
+from crftag.containers.corpus import NO_VALUES, select_sequences
 from crftag.crf.decoder import Decoder, Lattices
 from crftag.crf.model import Model
 from crftag.crf.topology import Topology
-from crftag.kernels.arrays import Flags, Floats, Ints, Longs, offsets_of
+from crftag.kernels.arrays import Flags, Floats, Ints, Longs, offsets_of, ranges
 from crftag.kernels.crf.scores import Tokens
 from crftag.kernels.crf.support import Pairing, Uses, pair_up, sort_pairs
 from crftag.parallel.workers import Workers
@@ -77,7 +77,15 @@ def all_pairs(topology: Topology, features: Flags, n_orders: int | None = None) 
 
 def likely_pairs(model: Model, tokens: Tokens, workers: Workers) -> Pairs:
     """The pairs on transitions that are likely under the model's weights: what Mallet's `some-dense` adds."""
-    likely = np.concatenate(Decoder(model, per_transition=True).over(tokens, workers, Lattices.likely_transitions))
+    decoder = Decoder(model, per_transition=True)
+    if model.weights.any():
+        likely = np.concatenate(decoder.over(tokens, workers, Lattices.likely_transitions))
+    else:  # Sequences of one length are then all alike.
+        lengths = np.diff(tokens.sequence_starts)
+        distinct, examples, kinds = np.unique(lengths, return_index=True, return_inverse=True)
+        each_length, _ = select_sequences(tokens, examples)
+        likely = np.concatenate(decoder.over(each_length, workers, Lattices.likely_transitions))
+        likely = likely[ranges(offsets_of(distinct)[kinds], lengths)]
     users, _ = np.nonzero(likely >= 0)
     uncounted = np.zeros(len(likely), np.float32)
     return pairs_used(model, tokens, uncounted, users, likely[likely >= 0])

@@ -36,7 +36,10 @@ def random_problem(rng, model, valued=False, partial=False):
     if partial:
         allowed[: lengths[0], 0] = True
         gold[: lengths[0]] = -1
-    tokens = naive.tokens_of(naive.random_sequences(rng, lengths, valued=valued))
+    sequences = naive.random_sequences(rng, lengths, valued=valued)
+    for token in (token for sequence in sequences for token in sequence if 0 in token):
+        token |= {1: 1.0, 2: 1.0, 3: 1.0}  # So that there are groups.
+    tokens = naive.tokens_of(sequences)
     learnt = np.append(model.topology.biased, np.ones(model.topology.n_states, bool))
     copies = rng.choice([1, 0.5, 3], len(lengths)).astype(np.float32)
     return Problem(model, tokens, gold, np.arange(len(gold), dtype=np.int32), allowed, model.weights, learnt, copies)

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from crftag.kernels.arrays import LANES, Floats, Ints, Longs, UInts
+from crftag.kernels.arrays import Floats, Ints, Longs, UInts
 from crftag.kernels.crf.row_sums import Coefficients, TableRows, sum_rows
 from crftag.kernels.crf.words import NO_WORDS, Words, list_features
 from crftag.kernels.jit.decorators import inline, kernel
@@ -21,8 +21,10 @@ SPARE = 2
 """Items past the end that `fill_design` may write in a design's arrays, and read in `WeightLayout.channels`."""
 
 _NO_WEIGHTS = -1  # The place of a sparse feature with none: ~(0 | 0 << 32).
-_ROW_OVERHEAD = 3  # Filling a dense row and reading it back cost about as much as this many uses.
-_VECTOR_QUARTERS = 3  # Adding one vector costs about three quarters as much as adding one sparse weight.
+# Costs, in one unit.
+WEIGHT_COST = 32  # Of adding one sparse weight.
+LANE_COST = 3  # Of adding one lane of a dense row.
+ROW_OVERHEAD = 3  # Filling a dense row and reading it back cost about as much as this many uses.
 
 
 class Tokens(NamedTuple):
@@ -92,9 +94,9 @@ def _n_used_weights(starts: Longs, uses: Ints, feature: int) -> int:
 
 @inline
 def _is_dense(n_weights: int, uses: int, width: int) -> bool:
-    """Whether a row is cheaper than single weights, both counted in lanes. `&` spares the CPU a branch."""
-    sparse_cost = uses * n_weights * LANES
-    dense_cost = (uses + _ROW_OVERHEAD) * width * _VECTOR_QUARTERS // 4
+    """Whether a row is cheaper than single weights. `&` spares the CPU a branch."""
+    sparse_cost = uses * n_weights * WEIGHT_COST
+    dense_cost = (uses + ROW_OVERHEAD) * width * LANE_COST
     return (n_weights > 1) & (sparse_cost > dense_cost)
 
 

@@ -11,14 +11,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crftag.kernels.arrays import Doubles, Flags, Floats, Ints, Longs, UInts
+from crftag.kernels.arrays import CACHE_LINE_LANES, Doubles, Flags, Floats, Ints, Longs, UInts
 from crftag.kernels.jit.decorators import inline, kernel
 from crftag.kernels.simd import Vector, load, prefetch, signed, store, zeros
 from crftag.kernels.text.interning import PADDING, Strings
 
 _AHEAD = 12  # Places by which a fetch leads a token: beyond its furthest step.
-_MOST_FETCHED_LANES = 256
-_CACHE_LINE_LANES = 16
 
 
 class Words(NamedTuple):
@@ -141,12 +139,11 @@ def mark_read(reads: Reads, width: int, is_read: Flags) -> None:
 
 @inline
 def _fetch_ahead(reads: Reads, t: int, table: Floats) -> None:
-    """Start fetching the rows of a word that later tokens will read, unless they are too long to keep near."""
-    if reads.word_lanes <= _MOST_FETCHED_LANES:
-        place = min(signed(reads.places[np.uint64(t)]) + _AHEAD, len(reads.track) - 1)
-        first = signed(reads.track[np.uint64(place)])
-        for at in range(first, first + reads.word_lanes, _CACHE_LINE_LANES):
-            prefetch(table, at)
+    """Start fetching the rows of a word that later tokens will read."""
+    place = min(signed(reads.places[np.uint64(t)]) + _AHEAD, len(reads.track) - 1)
+    first = signed(reads.track[np.uint64(place)])
+    for at in range(first, first + reads.word_lanes, CACHE_LINE_LANES):
+        prefetch(table, at)
 
 
 @inline
