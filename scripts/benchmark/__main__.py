@@ -8,6 +8,7 @@ from pathlib import Path
 import breadth
 import extremes
 import headline
+import interfaces
 import scale
 from setting import Setting
 
@@ -17,7 +18,7 @@ SECTIONS = {
     section.__name__: section
     for section in (
         *(headline.crfsuite, headline.mallet, headline.ner, headline.machines),
-        *(scale.first_run, scale.labels, scale.corpora, scale.cores),
+        *(scale.first_run, scale.labels, scale.corpora, scale.cores, interfaces.interfaces),
         *(breadth.trainers, breadth.training, breadth.commands, breadth.shapes, breadth.api, extremes.limits),
     )
 }

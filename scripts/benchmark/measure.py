@@ -25,18 +25,19 @@ class Run(NamedTuple):
     stderr: str
 
 
-def run(*command: object, output: Path | None = None, stdin: Path | None = None, repeat: int = 1) -> Run:
+def run(*command: object, output: Path | None = None, folder: Path | None = None, repeat: int = 1) -> Run:
     """The median of `repeat` runs: wall time, peak resident memory and what the process printed."""
     runs = []
     for _ in range(repeat):
         with (
             open(output, "wb") if output else tempfile.TemporaryFile() as out,
             tempfile.TemporaryFile() as err,
-            open(stdin or os.devnull, "rb") as source,
         ):
             reader, writer = os.pipe()
             launcher = [sys.executable, "-S", "-c", _LAUNCHER, str(writer), *map(str, command)]
-            subprocess.run(launcher, stdin=source, stdout=out, stderr=err, pass_fds=[writer], check=True)
+            subprocess.run(
+                launcher, stdin=subprocess.DEVNULL, cwd=folder, stdout=out, stderr=err, pass_fds=[writer], check=True
+            )
             os.close(writer)
             with open(reader) as pipe:
                 status, seconds, kib = map(float, pipe.read().split())

@@ -65,9 +65,9 @@ class Setting:
     def copies(self, name: str, count: int) -> Path:
         return self.written(f"{name}.x{count}", (self.data(name).read_text("utf-8") for _ in range(count)))
 
-    def crftag(self, *arguments: object, stdin: Path | None = None, repeat: int | None = None) -> Run:
+    def crftag(self, *arguments: object, folder: Path | None = None, repeat: int | None = None) -> Run:
         """Time a command with a warm kernel cache. Its output goes to the file `out`."""
-        settings = {"output": self.folder / "out", "stdin": stdin}
+        settings = {"output": self.folder / "out", "folder": folder}
         timed = run(*CRFTAG, *arguments, **settings, repeat=repeat or self.repeat)
         return timed if "compiling" not in timed.stderr else run(*CRFTAG, *arguments, **settings)
 
