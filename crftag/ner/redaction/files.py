@@ -92,16 +92,16 @@ class Redactor:
     def summary(self) -> Redacted:
         return Redacted(dict(self._replaced), list(self._left_alone))
 
-    def text(self, text: str) -> str:
+    def text(self, text: str, workers: Workers | None = None) -> str:
         batch = batch_of([text])
-        return edited(text, self._edits(batch, self._hide(batch)).get(0, []))
+        return edited(text, self._edits(batch, self._hide(batch, workers)).get(0, []))
 
     def file(self, path: StrPath, text_fields: tuple[str, ...], encoding: str, workers: Workers) -> Iterator[bytes]:
         """A file's new bytes, in its own encoding. A plain file is one document, and is held whole."""
         encoding = _exact_encoding(encoding, path)
         if not text_fields:
             (document,) = read_documents([path], encoding)
-            texts: Iterable[str] = [self.text(whole_text(document).text)]
+            texts: Iterable[str] = [self.text(whole_text(document).text, workers)]
         else:
             blocks = read_records(path, Fields(text_fields), encoding)
             searched = workers.stream(lambda block: (block, self._hide(block.batch)), blocks)

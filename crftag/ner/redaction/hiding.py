@@ -11,6 +11,7 @@ import numpy as np
 from crftag.containers.alphabet import Alphabet
 from crftag.features.wapiti_regex import compile_pattern
 from crftag.kernels.arrays import Flags, Floats, Ints, Longs, ranges
+from crftag.kernels.text.interning import Strings
 from crftag.kernels.text.matching import Pattern
 from crftag.ner.batches import Batch, passages_of
 from crftag.ner.finder import Found, Search
@@ -18,6 +19,7 @@ from crftag.ner.passages import Passage, PassageText
 from crftag.ner.phrases import plain_words
 from crftag.ner.redaction.carrying import Names
 from crftag.ner.redaction.tokens import NOT_HIDDEN, Judged
+from crftag.parallel.workers import Workers
 
 _SURE = 0.15  # A name at least this probable is carried. Less probable ones spread more mistakes than they mend.
 _POSSIBLE = 0.02  # A word that may be an ordinary one is carried to where it is at least this likely to be a name.
@@ -42,9 +44,11 @@ class Hider:
         self._threshold = threshold
         self._scheme = search.finder.scheme
 
-    def __call__(self, batch: Batch) -> Hidden:
+    def __call__(self, batch: Batch, workers: Workers | None = None) -> Hidden:
+        """What to hide. Any `workers` share the passages, which suits one long text."""
         words = Alphabet()
-        passages = [self._judged(first, passage, words) for first, passage in passages_of(batch, self._search)]
+        judged = (workers or Workers(1)).stream(lambda job: self._judged(*job), passages_of(batch, self._search))
+        passages = [passage._replace(words=words.add(own).take(passage.words)) for passage, own in judged]
         if not passages:
             return Hidden(np.zeros(0, np.int32), np.zeros(0, np.int64), np.zeros(0, np.int64), np.zeros(0, np.int32))
         names = Names(passages, words, batch.n_fields)
@@ -70,7 +74,8 @@ class Hider:
         by_type[:, found.is_ruled] = 0
         return by_type
 
-    def _judged(self, first_text: int, passage: Passage, words: Alphabet) -> Judged:
+    def _judged(self, first_text: int, passage: Passage) -> tuple[Judged, Strings]:
+        """The passage with its words numbered by themselves, and those words."""
         text = PassageText(passage)
         starts, ends, sentence_starts, *_ = passage.sentences
         found = self._search(passage, text, marginals=True)
@@ -97,12 +102,12 @@ class Hider:
             return (vocabulary.search(pattern).starts >= 0).take(vocabulary.numbers)
 
         parts, offsets, _ = text.locate(starts)
-        return Judged(
+        judged = Judged(
             sentence_starts=sentence_starts,
             texts=(first_text + parts).astype(np.int32),
             starts=offsets,
             ends=offsets + ends - starts,
-            words=words.add(vocabulary.words(lower=True)).take(vocabulary.numbers),
+            words=vocabulary.numbers,
             types=types,
             starts_entity=starts_entity,
             is_sure=is_sure,
@@ -111,3 +116,4 @@ class Hider:
             is_word=holds(_TWO_LETTERS),
             in_lower_case=holds(_LOWER) & ~holds(_UPPER),
         )
+        return judged, vocabulary.words(lower=True)
