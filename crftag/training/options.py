@@ -39,8 +39,8 @@ class Options:
     tolerance: float | None = _option(
         None,
         float,
-        "Stop once the objective seems this near its optimum, relatively. Default: 0.001; with --features, 0.01; "
-        "with --orders, near enough to end below Mallet's objective.",
+        "Stop once the objective seems this near its optimum, relatively. Default: 0.001; with --features, 0.01 to "
+        "0.05; with --orders, near enough to end below Mallet's objective.",
     )
     orders: tuple[int, ...] | None = _option(
         None, tuple, "Use Mallet's model, with features on these label n-grams: 1, 0,1, 0,1,2..."

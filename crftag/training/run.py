@@ -107,6 +107,8 @@ class Training:
         if self._init is not None:
             corpus = self._adapted(corpus, self._init)
         if self._vectors:
+            if not is_annotated:
+                self.options = self._vectors.for_corpus(self.options, corpus)
             self.reader.recipe = self._vectors.with_table(self.reader.recipe, corpus, self._workers)
         return self._in_inner_labels(corpus)
 

@@ -36,6 +36,8 @@ _OF_SETS = {"ner": [*_USUAL, _Reading(0, 64, 1.5, if_capitalised=True)], "pos": 
 _OF_OTHERS = _OF_SETS["ner"]
 _NER_VARIANCE = 3.0  # Scores as well as the usual one, in fewer iterations.
 _TOLERANCE = 0.01  # Vectors make the optimum slow to reach, and the last hundredth changes no score.
+_LARGE_NER_TOLERANCE = 0.05  # Nor does the last twentieth on a large corpus of entities.
+_LARGE_TOKENS = 100_000
 
 
 class VectorChoice:
@@ -56,6 +58,7 @@ class VectorChoice:
         self._file: StrPath | None = files[0] if files else None
         self._readings = _OF_SETS.get(recipe.feature_set, _OF_OTHERS)
         self._feature_set = recipe.feature_set
+        self._chose_tolerance = False
         self.counts: dict[str, int] = {}
         """How many of the file's words were kept, and how many were left out for each reason."""
 
@@ -68,7 +71,14 @@ class VectorChoice:
             defaults["gaussian_variance"] = _NER_VARIANCE
         if not options.l1:  # That penalty needs the late iterations to bring weights to zero.
             defaults["tolerance"] = _TOLERANCE
+            self._chose_tolerance = given.get("tolerance") is None
         return replace(options, **{name: value for name, value in defaults.items() if given.get(name) is None})
+
+    def for_corpus(self, options: Options, corpus: Corpus) -> Options:
+        """The `suited` options, with the default that depends on the corpus."""
+        if self._chose_tolerance and self._feature_set == "ner" and len(corpus.labels) >= _LARGE_TOKENS:
+            return replace(options, tolerance=_LARGE_NER_TOLERANCE)
+        return options
 
     def for_reading(self, recipe: Recipe) -> Recipe:
         """The recipe with which to read the data. The file's rules have no table until `with_table`."""
