@@ -1,5 +1,6 @@
 """Make and score the bundled English model from a folder of the open corpora. docs/english-model.md describes both."""
 
+import time
 from collections import Counter
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from teacher import SAVED, overlap_test, read_model_labelled, teach
 
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 _FOR_ADAPTING = "sec-filings"  # Adapting the model to a new kind of text is measured on it, so it must stay new.
+_FIRST_TEXT = "Anna Berg left Oslo in 2006. Berg came back."  # Has a system load what it needs.
 _TEACHER_OUTPUT = "teacher.tsv"
 
 _folder = click.argument("folder", metavar="CORPORA", type=click.Path(exists=True, file_okay=False, path_type=Path))
@@ -99,6 +101,31 @@ def score(
         systems = {name: given_capitals(system) for name, system in systems.items()}
     systems |= {name: saved_baseline(name, work) for name in baselines}
     print_scores(systems, {name: read_labelled(folder, name) for name in corpora})
+
+
+@main.command()
+@click.argument("name", type=click.Choice(["crftag", *BASELINES]))
+@_folder
+@_work
+def speed(name: str, folder: Path, work: Path) -> None:
+    """Time the bundled model or a baseline on the articles of WikiGold and GUM's news, without its start.
+
+    Set OMP_NUM_THREADS=1 for one thread. crftag is given the articles together, as `ner` would read them.
+    """
+    texts = [document.text for corpus in ("wikigold", "gum-news") for document in read_labelled(folder, corpus)]
+    n_words = sum(len(text.split()) for text in texts)
+    if name == "crftag":
+        import crftag
+
+        find = crftag.load().entities
+        texts = ["\n\n".join(texts)]
+    else:
+        find = BASELINES[name](work)
+    list(find(_FIRST_TEXT))
+    started = time.perf_counter()
+    for text in texts:
+        list(find(text))
+    print(f"{n_words:,} words, {n_words / (time.perf_counter() - started):,.0f} a second")
 
 
 @main.command("build")

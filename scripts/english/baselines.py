@@ -22,7 +22,7 @@ def _bert(work: Path) -> Find:
 def _spacy(_work: Path) -> Find:
     import spacy
 
-    pipeline = spacy.load("en_core_web_lg")
+    pipeline = spacy.load("en_core_web_lg", enable=["ner"])
     return lambda text: [Span(entity.start_char, entity.end_char, entity.label_) for entity in pipeline(text).ents]
 
 

@@ -27,8 +27,6 @@ MORE_CASES = {
     "headlines": "Profits Fall Sharply At Big Miner\n[Halden Mining Corp ORG] said that profits fell.",
     "short forms": "[Brantex Holdings Inc. ORG] made an offer. Investors like [Brantex ORG].",
 }
-BEYOND_THE_MODEL = {"Halden Mining"}
-"""The starts of texts that are split and folded rightly, but that the bundled model labels wrongly."""
 
 
 def cases():
@@ -42,12 +40,7 @@ def pairs(entities):
     return [(entity.text, entity.label) for entity in entities]
 
 
-def parameter(case):
-    beyond = pytest.mark.xfail(case["text"].startswith(tuple(BEYOND_THE_MODEL)), reason="needs a better model")
-    return pytest.param(case, id=case["kind"], marks=beyond)
-
-
-@pytest.mark.parametrize("case", [parameter(case) for case in cases()])
+@pytest.mark.parametrize("case", list(cases()), ids=lambda case: case["kind"])
 def test_faults(case, tmp_path):
     if "train" in case:
         train(FAULTS / case["train"], format="conll", features="ner", threads=1).save(tmp_path / "model")
