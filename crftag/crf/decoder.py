@@ -11,7 +11,7 @@ from crftag.crf.masks import no_masks
 from crftag.crf.model import Model
 from crftag.crf.transition_layout import TransitionLayout, make_scratch
 from crftag.crf.weight_layout import make_design, place_all
-from crftag.crf.word_scores import WordFeatures, WordScorer, by_word
+from crftag.crf.word_scores import VectorMatrix, WordFeatures, WordScorer, by_word
 from crftag.features.conjunctions import conjoin
 from crftag.kernels.arrays import Doubles, Floats, Ints, Longs, aligned
 from crftag.kernels.crf import decode
@@ -62,6 +62,8 @@ class Decoder:
         self.chain = transitions.chain(model.biases, model.final)
         self.free = no_masks(len(model.labels))
         self._memory: WordMemory | None = None
+        vectors = model.recipe.vectors
+        self._vector_matrix = VectorMatrix(vectors, model.vector_ids, self.layout) if vectors else None
 
     def lattices(self, tokens: Tokens) -> "Lattices":
         return Lattices(self, tokens)
@@ -92,7 +94,7 @@ class Decoder:
         return WordRows(features.reads_at(positions, memory.spare), memory.table, NO_VALUES)
 
     def _table(self, features: WordFeatures) -> Floats:
-        scorer = WordScorer(features, self.layout, self.model.vector_ids)
+        scorer = WordScorer(features, self.layout, self._vector_matrix)
         return scorer.score(self.weights, aligned(scorer.size)).scores
 
 

@@ -122,18 +122,38 @@ class WordFeatures:
         self.slots.ids[np.repeat(~is_read[:-1], np.diff(self.slots.token_starts))] = -1
 
 
-class VectorScorer:
-    """Adds the vectors' part to the rows of some words. `ids` are the model's numbers for the vectors' features."""
+class VectorMatrix:
+    """The weights of the vectors' features, whose numbers in the model are `ids`, as [feature, channel]."""
 
-    def __init__(self, features: WordFeatures, vectors: "VectorFeatures", ids: Ints, layout: WeightLayout) -> None:
+    def __init__(self, vectors: "VectorFeatures", ids: Ints, layout: WeightLayout) -> None:
+        self.n_features = len(ids)
+        each_alone = Tokens(ids, vectors.scales, np.arange(len(ids) + 1), np.array([0, len(ids)]))
+        self.design = make_design(layout, each_alone)
+
+    def empty(self) -> Floats:
+        return aligned(self.n_features * self.design.width)
+
+    def of(self, weights: Floats) -> Floats:
+        """The matrix under a buffer of weights."""
+        matrix = self.empty()
+        add_up(self.design, weights, 0, self.n_features, matrix)
+        return matrix
+
+    def spread(self, matrix: Floats, gradient: Floats) -> None:
+        """The transpose of `of`."""
+        spread(self.design, matrix, 0, self.n_features, 1.0, gradient)
+
+
+class VectorScorer:
+    """Adds the vectors' part to the rows of some words."""
+
+    def __init__(self, features: WordFeatures, vectors: "VectorFeatures", matrix: VectorMatrix) -> None:
         self._vectors = vectors
+        self.matrix = matrix
         self._values = vectors.of(features.texts)
         self._width = features.width
         self._word_lanes = features.n_slots * features.width
         self._steps = features.steps
-        self.n_features = len(ids)
-        each_alone = Tokens(ids, vectors.scales, np.arange(len(ids) + 1), np.array([0, len(ids)]))
-        self.design = make_design(layout, each_alone)
         self.every_word = self.products(np.arange(OUTSIDE, OUTSIDE + len(features.texts.starts)))
 
     def products(self, words: Longs) -> list[_Product]:
@@ -146,7 +166,7 @@ class VectorScorer:
 
         of_all = starts_of(words)
         of_capitalised = starts_of(words[self._values.capitalised[words - OUTSIDE]])
-        matrix_rows = np.arange(self.n_features, dtype=np.uint32) * np.uint32(self._width)
+        matrix_rows = np.arange(self.matrix.n_features, dtype=np.uint32) * np.uint32(self._width)
         return [
             _Product(
                 *(of_capitalised if rule.if_capitalised else of_all),
@@ -159,8 +179,7 @@ class VectorScorer:
 
     def add(self, products: list[_Product], weights: Floats, scores: Floats) -> None:
         """Add the products, under a buffer of weights, to a table of scores."""
-        matrix = aligned(self.n_features * self._width)
-        add_up(self.design, weights, 0, self.n_features, matrix)
+        matrix = self.matrix.of(weights)
         for product in products:
             vectors = Matrix(self._values.vectors.ravel(), product.word_vectors, product.dimensions)
             out = Lanes(scores[product.slot_offset :], product.word_rows)
@@ -168,27 +187,31 @@ class VectorScorer:
 
     def spread(self, products: list[_Product], residuals: Floats, gradient: Floats) -> None:
         """The transpose of `add`."""
-        matrix = aligned(self.n_features * self._width)
+        matrix = self.matrix.empty()
         for product in products:
             transposed = Matrix(self._values.vectors.ravel(), product.dimensions, product.word_vectors)
             rows = Lanes(residuals[product.slot_offset :], product.word_rows)
             add_product(transposed, rows, self._width, Lanes(matrix, product.matrix_rows))
-        spread(self.design, matrix, 0, self.n_features, 1.0, gradient)
+        self.matrix.spread(matrix, gradient)
 
 
 class WordScorer:
     """Makes the rows of some words from a buffer of weights, and takes their residuals back to its gradient."""
 
-    def __init__(self, features: WordFeatures, layout: WeightLayout, vector_ids: Ints) -> None:
+    def __init__(self, features: WordFeatures, layout: WeightLayout, matrix: VectorMatrix | None) -> None:
         self.size = features.size
         self.reads = features.reads
         self.word_lanes = features.n_slots * features.width
         self._n_rows = features.n_rows
         self._width = features.width
-        self._design = trimmed(make_design(layout, features.slots))
+        self._design = make_design(layout, features.slots)
         self.vectors: VectorScorer | None = None
-        if features.vectors is not None:
-            self.vectors = VectorScorer(features, features.vectors, vector_ids, layout)
+        if features.vectors and matrix:
+            self.vectors = VectorScorer(features, features.vectors, matrix)
+
+    def trim(self) -> None:
+        """Give back spare room, for keeping."""
+        self._design = trimmed(self._design)
 
     def score(self, weights: Floats, scores: Floats, residuals: Floats = NO_VALUES) -> WordRows:
         """The rows under these weights. The tables have `size` lanes, and are overwritten."""

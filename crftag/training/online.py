@@ -105,8 +105,9 @@ class _Online:
         words.vectors.add(products, self._features.weights, self._rows.scores)
         yield
         words.vectors.spread(products, self._rows.residuals, self._features.gradient)
+        matrix = words.vectors.matrix
         last_visit = self._time + len(run) - 1
-        step_tokens(words.vectors.design, 0, words.vectors.n_features, self._features, self._visits, last_visit)
+        step_tokens(matrix.design, 0, matrix.n_features, self._features, self._visits, last_visit)
 
     def sweep(self, steps: Callable[..., float], precision: float, *extra: Any) -> float:
         """Visit every sequence once, in a fresh random order, and return the sum of what `steps` returns."""

@@ -11,7 +11,7 @@ from crftag.crf.group_scores import GroupScorer, group_features
 from crftag.crf.model import Model
 from crftag.crf.transition_layout import TransitionLayout, make_scratch
 from crftag.crf.weight_layout import make_design, place_weights, trimmed
-from crftag.crf.word_scores import WordScorer, by_word
+from crftag.crf.word_scores import VectorMatrix, WordScorer, by_word
 from crftag.kernels.arrays import Doubles, Floats, Ints, Longs, UInts, aligned, clear
 from crftag.kernels.crf.bundles import BUNDLE, Graph, bundle_gradient
 from crftag.kernels.crf.chain import Chain
@@ -90,7 +90,11 @@ class Shard:
         self.numbers: UInts = placement.numbers
         self.cells = placement.positions
         self._gradient = np.empty(len(self.numbers), np.float32)
-        self.words = WordScorer(words, placement.layout, vector_ids) if words else None
+        self.words = None
+        if words:
+            matrix = VectorMatrix(vectors, vector_ids, placement.layout) if vectors else None
+            self.words = WordScorer(words, placement.layout, matrix)
+            self.words.trim()
         self._groups = GroupScorer(grouped, placement) if grouped else None
         self.size = self._groups.size if self._groups else placement.size
         layout = self._groups.with_groups(placement.layout) if self._groups else placement.layout

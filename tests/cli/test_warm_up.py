@@ -58,6 +58,8 @@ tagger.tag([["Helen", "CAPITAL"], ["said", "LOWER"]])
 tagger.evaluate("sample.gold")
 crftag.load().entities(pathlib.Path("article.txt").read_text("utf-8"))
 crftag.load().tag(["Helen", "said"])
+crftag.load().tag_document([["Helen", "said", "so"]] * 5000)
+tagger.tag_batch([[["Helen", "CAPITAL"], ["said", "LOWER"]]] * 5000)
 """
 
 OTHERS = """
