@@ -102,5 +102,8 @@ def test_packages_stay_in_their_corners():
 def test_kernels_import_only_kernels():
     """Otherwise the object code's key would miss a change to something that a kernel uses."""
     for module in MODULES:
-        if module.startswith("crftag.kernels.") and module != "crftag.kernels.jit.cache":
+        if module.startswith("crftag.kernels.") and module not in (
+            "crftag.kernels.jit.cache",
+            "crftag.kernels.jit.ahead",
+        ):
             assert all(name.startswith("crftag.kernels") for name in imports(module) if name.startswith("crftag"))

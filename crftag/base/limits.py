@@ -60,7 +60,8 @@ def has_memory(size: float) -> bool:
 
 def require_memory(size: float, job: str, remedy: str) -> None:
     """Refuse `job` if its estimated `size` in bytes is not available."""
-    if size > _NEGLIGIBLE and (room := available_memory()) is not None and size > room:
+    if not has_memory(size):
+        room = available_memory() or 0
         raise LimitError(
             f"{job} needs about {size / 2**20:,.0f} MiB of memory and {room / 2**20:,.0f} MiB is available; {remedy}"
         )

@@ -20,7 +20,7 @@ def command(everyday: bool, quiet: bool) -> None:
       export CRFTAG_CACHE_DIR=/opt/crftag-cache
       crftag compile
     """
-    from crftag.kernels.jit import cache, standalone, toolchain
+    from crftag.kernels.jit import ahead, cache, standalone, toolchain
 
     for variable in ("NUMBA_DISABLE_JIT", "CRFTAG_PLAIN_NUMBA"):
         if toolchain.is_set(variable):
@@ -36,6 +36,6 @@ def command(everyday: bool, quiet: bool) -> None:
     if not quiet:
         say(f"crftag: compiling kernels for {', '.join(sorted(toolchain.LEVELS))} into {cache.folder()}")
     try:
-        cache.fill(portable=True, everyday=everyday)
+        ahead.fill(portable=True, everyday=everyday)
     except ChildProcessError as error:
         raise CrftagError(f"compiling stopped ({error}); the rest will be compiled when it is first used") from None

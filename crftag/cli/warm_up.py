@@ -1,6 +1,6 @@
 """Use crftag on a little data, so that its kernels are compiled with the types that real work gives them.
 
-`kernels.jit.cache.fill` runs this program on every core. No task needs another. The longest come first, and
+`kernels.jit.ahead.fill` runs this program on every core. No task needs another. The longest come first, and
 compile different kernels, so that two cores do not repeat each other's work.
 """
 

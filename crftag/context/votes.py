@@ -38,7 +38,7 @@ def count_votes(links: Links, labels: Ints, scheme: Scheme, weight: float) -> Vo
     tokens = later[is_first]
     ballots = np.cumsum(is_first) - 1  # For each link, an index into `tokens`.
     sizes = _HALF_DISTANCE / (_HALF_DISTANCE + later - earlier)
-    sizes[scheme.type_of[labels[earlier + 1]] == types] *= _LEADING_VOTES
+    sizes[scheme.continues[labels[earlier], labels[earlier + 1]]] *= _LEADING_VOTES
     n_columns = len(scheme.types) + 1  # The last stays empty, for labels whose type is -1.
     cells = ballots * n_columns + types
     by_type = np.bincount(cells, sizes, len(tokens) * n_columns).reshape(-1, n_columns)

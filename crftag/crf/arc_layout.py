@@ -7,10 +7,10 @@ import numpy as np
 from crftag.crf.topology import Topology
 from crftag.crf.transition_layout import TransitionLayout
 from crftag.kernels.arrays import Flags, Floats, Longs, offsets_of
-from crftag.kernels.crf.bundles import BUNDLE, NOBODY, Arcs, BundleScratch, Graph
+from crftag.kernels.crf.bundles import BUNDLE, NOBODY, ArcGraph, Arcs, BundleScratch
 from crftag.kernels.crf.chain import Chain
 
-_MOST_ARCS = 1 << 20  # Each takes a cache line of every thread's scratch.
+MOST_ARCS = 1 << 20  # Each takes a cache line of every thread's scratch. With more, all sequences go alone.
 _MOST_SCRATCH_LANES = 1 << 24  # A longer sequence goes alone.
 
 # Rough costs in CPU cycles: of one step of a bundle, and of one token of a sequence that goes alone.
@@ -37,11 +37,12 @@ class ArcLayout:
                 self._plain_cells = layout.cells[is_plain][:1]
                 is_arc = ~is_plain
         self._cells = layout.cells[is_arc]
+        self.n_arcs = len(self._cells)
         self._targets = targets[is_arc]
         self._by_target = np.argsort(self._targets, kind="stable")
         self._graph = _empty_graph(topology, layout, sources[is_arc], self._targets, self._cells, self._by_target)
 
-    def graph(self, chain: Chain) -> Graph:
+    def graph(self, chain: Chain) -> ArcGraph:
         """The arcs with the factors of a chain."""
         shares = self._is_open * chain.factors[self._plain_cells].sum()
         factors = chain.factors[self._cells] - shares[self._targets]
@@ -54,7 +55,7 @@ class ArcLayout:
 
 def _empty_graph(
     topology: Topology, layout: TransitionLayout, sources: Longs, targets: Longs, cells: Longs, by_target: Longs
-) -> Graph:
+) -> ArcGraph:
     """A graph without its factors and shares. The arcs are given in order of their sources."""
     channels = layout.channel_of_set
     state_channels = [
@@ -80,7 +81,7 @@ def _empty_graph(
             factors=np.zeros(0, np.float32),
         )
 
-    return Graph(
+    return ArcGraph(
         entering=arcs(targets, sources[by_target], arc_channels[by_target]),
         leaving=arcs(sources, targets, arc_channels),
         cells=cells.astype(np.uint32),
@@ -92,7 +93,7 @@ def _empty_graph(
     )
 
 
-def scratch_sizes(chain: Chain, graph: Graph, longest: int) -> dict[str, int]:
+def scratch_sizes(chain: Chain, graph: ArcGraph, longest: int) -> dict[str, int]:
     """The rows of BUNDLE lanes in each buffer of `BundleScratch`."""
     n_states = len(graph.shares)
     return {
@@ -127,13 +128,13 @@ class Bundles(NamedTuple):
     longest: int
 
 
-def make_bundles(chain: Chain, graph: Graph, lengths: Longs, sequences: Longs) -> Bundles:
+def make_bundles(chain: Chain, graph: ArcGraph, lengths: Longs, sequences: Longs) -> Bundles:
     """Bundles of like length, of those `sequences` that are quicker so than alone. `lengths` is by sequence."""
     n_states = len(graph.shares)
     step_cycles = _ARC_CYCLES * len(graph.cells) + _STATE_CYCLES * (n_states + graph.n_arc_channels)
     token_cycles = _TOKEN_CYCLES + len(chain.transitions) * (_OWN_CELL_CYCLES if chain.per_transition else _CELL_CYCLES)
     step_lanes = BUNDLE * (chain.n_channels + graph.n_arc_channels + 2 * n_states)
-    sequences = sequences[(lengths[sequences] * step_lanes <= _MOST_SCRATCH_LANES) & (len(graph.cells) <= _MOST_ARCS)]
+    sequences = sequences[lengths[sequences] * step_lanes <= _MOST_SCRATCH_LANES]
     order = sequences[np.argsort(-lengths[sequences], kind="stable")]
     ordered_lengths = lengths[order].tolist()
     firsts = []

@@ -29,7 +29,7 @@ Answer = TypeVar("Answer")
 
 _BYTES_PER_PATH_LABEL = 12  # Its number, and at most one float64 score, as where sequences have one token.
 _MOST_LIKELY = round(1 / LIKELY)  # A token's posteriors sum to 1.
-_MOST_KEPT_CHANNELS = 32
+_MOST_KEPT_CHANNELS = 32  # With more, kept scores would be most of a block's memory.
 _MANY_WORDS = 2000  # Distinct ones. For fewer, remembering their scores costs about as much as it saves.
 
 
@@ -123,7 +123,7 @@ class Lattices:
         self._longest = int((self._starts[1:] - self._starts[:-1]).max(initial=0))
 
     def keep_scores(self) -> None:
-        """Add up the scores now, once for all the questions to come, if they take little memory."""
+        """Add up the scores now, once for all the questions to come, unless a token has many."""
         width = self._design.width
         if width <= _MOST_KEPT_CHANNELS:
             scores = np.empty(self._n_tokens * width, np.float32)

@@ -21,7 +21,7 @@ from crftag.kernels.text.expand import OUTSIDE
 from crftag.prediction.deciding import outer_labels
 from crftag.prediction.pipeline import Prediction
 
-_SETS_AT_ONCE = 4096  # Tokens times weight sets. Tokens are explained together, in memory that goes by both.
+_LABELS_AT_ONCE = 4096  # Tokens are explained together, in memory that goes by their number times that of the labels.
 _FEWEST_AT_ONCE = 8
 
 
@@ -50,7 +50,7 @@ class Explainer:
 
     def explain(self, tokens: Longs, golds: Sequence[str | None]) -> Iterator[Explanation]:
         """Compare each token's label with its gold one if that is another and is possible, or else the runner-up."""
-        step = max(_SETS_AT_ONCE // len(self._model.labels), _FEWEST_AT_ONCE)
+        step = max(_LABELS_AT_ONCE // len(self._model.labels), _FEWEST_AT_ONCE)
         for first in range(0, len(tokens), step):
             yield from self._explain(tokens[first : first + step], golds[first : first + step])
 

@@ -15,13 +15,23 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
+from crftag.base import limits
 from crftag.parallel.workers import usable_cores
 
-_MOST_PROCESSES = 4  # Each that compiles kernels takes about 500 MB, and with more the longest task is no shorter.
+_MOST_PROCESSES = 4  # With more, the longest task of compiling kernels is no shorter.
+_BYTES_PER_PROCESS = 600 << 20  # That compiles them.
+
+
+def n_processes() -> int:
+    """One for each core, as far as memory allows."""
+    count = min(usable_cores(), _MOST_PROCESSES)
+    while count > 1 and not limits.has_memory(count * _BYTES_PER_PROCESS):
+        count -= 1
+    return count
 
 
 def run_on_all_cores(module: str, arguments: Sequence[str], variables: Mapping[str, str]) -> None:
-    """Run `python -m module` once for each core, and wait. The module calls `take_tasks`.
+    """Run `python -m module` in `n_processes`, and wait. The module calls `take_tasks`.
 
     Raises:
         OSError: If a process cannot start, or fails.
@@ -34,7 +44,7 @@ def run_on_all_cores(module: str, arguments: Sequence[str], variables: Mapping[s
     with ExitStack() as stack:
         scratch = stack.enter_context(tempfile.TemporaryDirectory(prefix="crftag-", ignore_cleanup_errors=True))
         children = []
-        for _ in range(min(usable_cores(), _MOST_PROCESSES)):
+        for _ in range(n_processes()):
             log = stack.enter_context(tempfile.TemporaryFile())
             child = subprocess.Popen(
                 command, cwd=scratch, env=env, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, stderr=log

@@ -74,8 +74,8 @@ class CorpusBuilder:
             np.ones(n_sequences, np.float32) if rows.sequence_weights is None else rows.sequence_weights
         )
         self._n_sequences += n_sequences
-        self._join_latest()
         self._n_bytes += self._tokens[-1].ids.nbytes + _BYTES_PER_TOKEN * len(rows)
+        self._join_latest()
         job = f"joining the data up to {rows.name}"
         limits.require_memory(self._n_bytes, job, "use less data, or split long sequences")
 

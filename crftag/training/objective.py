@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from crftag.crf.arc_layout import ArcLayout
+from crftag.crf.arc_layout import MOST_ARCS, ArcLayout
 from crftag.crf.transition_layout import TransitionLayout
 from crftag.kernels.arrays import Doubles, Floats, clear
 from crftag.kernels.crf.gradient import add_at
@@ -15,6 +15,7 @@ from crftag.training.problem import Problem
 from crftag.training.shards import KeptShard, shape_of
 from crftag.training.support import BYTES_PER_WEIGHT
 
+_BYTES_TO_COMPILE = 500  # For each token of a shard, while that is going on.
 _SPARE_FACTOR = 1.5  # Shards leave room for this many times the least that the weights need.
 
 
@@ -40,11 +41,15 @@ class Objective:
         self._arcs = None
         if not generative:
             may_score = problem.learnt[: model.topology.n_sets] | (model.biases != 0)
-            self._arcs = ArcLayout(model.topology, self._layout, may_score)
-            shape = shape._replace(graph=self._arcs.graph(shape.chain))
+            arcs = ArcLayout(model.topology, self._layout, may_score)
+            if arcs.n_arcs <= MOST_ARCS:
+                self._arcs = arcs
+                shape = shape._replace(graph=arcs.graph(shape.chain))
         stretches = divide(problem, workers.most_parts)
         reserve = int(_SPARE_FACTOR * BYTES_PER_WEIGHT * len(model.weights))
-        self._shards = workers.keep(KeptShard, stretches, shape, reserve, min(workers.threads, len(stretches)))
+        reserve += _BYTES_TO_COMPILE * len(problem.gold) // len(stretches) * min(workers.threads, len(stretches))
+        # Nothing would be saved on a cluster's worker, which must hold its part of the data either way.
+        self._shards = workers.keep(KeptShard, stretches, shape, 0 if workers.remote else reserve)
         self._numbers = workers.call(KeptShard.weight_numbers, self._shards)
 
     def set_variance(self, variance: float) -> None:

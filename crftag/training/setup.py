@@ -275,7 +275,7 @@ def make_problem(
     if options.all_transitions is False:
         learnt &= transition_counts > 0
     elif _spares_rare_pairs(topology, recipe, options):
-        learnt &= ~_rare_pairs(topology, transition_counts)
+        learnt &= ~(_rare_pairs(topology, transition_counts) & (np.append(start.biases, start.final) == 0))
 
     problem = Problem(
         model=model,

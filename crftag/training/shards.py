@@ -7,13 +7,13 @@ import numpy as np
 
 from crftag.base import limits
 from crftag.crf.arc_layout import bundle_scratch, make_bundles, scratch_sizes
-from crftag.crf.group_scores import GroupScorer, group_features
+from crftag.crf.bunch_scores import BunchScorer, bunch_features
 from crftag.crf.model import Model
 from crftag.crf.transition_layout import TransitionLayout, make_scratch
 from crftag.crf.weight_layout import make_design, place_weights, trimmed
 from crftag.crf.word_scores import VectorMatrix, WordScorer, by_word
 from crftag.kernels.arrays import Doubles, Floats, Ints, Longs, UInts, aligned, clear
-from crftag.kernels.crf.bundles import BUNDLE, Graph, bundle_gradient
+from crftag.kernels.crf.bundles import BUNDLE, ArcGraph, bundle_gradient
 from crftag.kernels.crf.chain import Chain
 from crftag.kernels.crf.decode import Batch
 from crftag.kernels.crf.gradient import batch_gradient, copy_at
@@ -25,7 +25,6 @@ from crftag.training.problem import uses_of
 if TYPE_CHECKING:
     from crftag.features.word_vectors import VectorFeatures
 
-_BYTES_TO_COMPILE = 500  # For each token of a shard, while that is going on.
 _IN_ORDER = np.zeros(0, np.uint32)
 _scratch = threading.local()
 
@@ -38,7 +37,7 @@ class Shape(NamedTuple):
     channels: Ints  # [feature weight]
     vectors: "VectorFeatures | None"
     vector_ids: Ints
-    graph: Graph | None = None  # Without it, every sequence goes alone.
+    graph: ArcGraph | None = None  # Without it, every sequence goes alone.
 
 
 def shape_of(model: Model, layout: TransitionLayout) -> Shape:
@@ -65,7 +64,7 @@ def _buffer(name: str, size: int) -> Floats:
 class Shard:
     """A part with a compact copy of just the weights that it uses.
 
-    Only a shape with a graph, which is for whole passes, gets groups of features and bundles of sequences.
+    Only a shape with a graph, which is for whole passes, gets bunches of features and bundles of sequences.
     """
 
     def __init__(self, part: Part, shape: Shape) -> None:
@@ -77,11 +76,11 @@ class Shard:
 
         tokens, words = by_word(tokens, chain.n_channels, vectors)
         uses = uses_of(tokens.ids, len(starts) - 1)
-        grouped = None
+        bunched = None
         if graph is not None and not len(tokens.values):
-            grouped = group_features(tokens, uses, starts, chain.n_channels)
-            tokens = grouped.tokens
-            uses = grouped.uses
+            bunched = bunch_features(tokens, uses, starts, chain.n_channels)
+            tokens = bunched.tokens
+            uses = bunched.uses
         if words:
             words.drop_unread()
             count_uses(words.slots.ids, uses)
@@ -95,9 +94,9 @@ class Shard:
             matrix = VectorMatrix(vectors, vector_ids, placement.layout) if vectors else None
             self.words = WordScorer(words, placement.layout, matrix)
             self.words.trim()
-        self._groups = GroupScorer(grouped, placement) if grouped else None
-        self.size = self._groups.size if self._groups else placement.size
-        layout = self._groups.with_groups(placement.layout) if self._groups else placement.layout
+        self._bunches = BunchScorer(bunched, placement) if bunched else None
+        self.size = self._bunches.size if self._bunches else placement.size
+        layout = self._bunches.with_bunches(placement.layout) if self._bunches else placement.layout
         self._design = trimmed(make_design(layout, tokens))
 
         if graph is not None:
@@ -110,13 +109,13 @@ class Shard:
         return Batch(chain, self._work, self._design, buffer, self.masks, self.sequence_starts, words)
 
     def gradient(
-        self, chain: Chain, weights: Floats, graph: Graph | None = None, generative: bool = False
+        self, chain: Chain, weights: Floats, graph: ArcGraph | None = None, generative: bool = False
     ) -> ShardGradient:
         buffer = _buffer("weights", self.size)
         clear(buffer)
         copy_at(weights, self.numbers, buffer, self.cells)
-        if self._groups:
-            self._groups.score(buffer)
+        if self._bunches:
+            self._bunches.score(buffer)
         rows = NO_ROWS
         if self.words:
             rows = self.words.score(buffer, _buffer("scores", self.words.size), _buffer("residuals", self.words.size))
@@ -133,8 +132,8 @@ class Shard:
             work = bundle_scratch(sizes, _buffer("bundle", BUNDLE * sum(sizes.values())))
             bundle_gradient(batch, graph, work, self._bundles.members, self.targets, gradient, losses)
 
-        if self._groups:
-            self._groups.spread(gradient)
+        if self._bunches:
+            self._bunches.spread(gradient)
         if self.words:
             self.words.spread(rows, gradient)
         copy_at(gradient, self.cells, self._gradient, _IN_ORDER)
@@ -144,16 +143,15 @@ class Shard:
 class KeptShard:
     """A shard that stays compiled if that leaves `reserve` bytes of memory, and otherwise is compiled for each pass."""
 
-    def __init__(self, stretch: Stretch | Part, shape: Shape, reserve: int, n_threads: int) -> None:
+    def __init__(self, stretch: Stretch | Part, shape: Shape, reserve: int) -> None:
         shard = Shard(stretch.part(), shape)
         self._numbers = shard.numbers
         self._shape = shape
-        fits = limits.has_memory(reserve + n_threads * _BYTES_TO_COMPILE * len(shard.targets.gold))
-        self._kept = shard if fits else stretch
+        self._kept = shard if limits.has_memory(reserve) else stretch
 
     def weight_numbers(self) -> UInts:
         return self._numbers
 
-    def gradient(self, chain: Chain, weights: Floats, graph: Graph | None, generative: bool) -> ShardGradient:
+    def gradient(self, chain: Chain, weights: Floats, graph: ArcGraph | None, generative: bool) -> ShardGradient:
         shard = self._kept if isinstance(self._kept, Shard) else Shard(self._kept.part(), self._shape)
         return shard.gradient(chain, weights, graph, generative)

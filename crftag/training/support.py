@@ -13,7 +13,7 @@ from crftag.crf.model import Model
 from crftag.crf.topology import Topology
 from crftag.kernels.arrays import Flags, Floats, Ints, Longs, offsets_of, ranges
 from crftag.kernels.crf.scores import Tokens
-from crftag.kernels.crf.support import Pairing, Uses, pair_up, sort_pairs
+from crftag.kernels.crf.support import N_PAIRS, USES_DONE, Pairing, Uses, pair_up, sort_pairs
 from crftag.parallel.workers import Workers
 
 BYTES_PER_WEIGHT = 100
@@ -48,12 +48,11 @@ def pairs_used(model: Model, tokens: Tokens, copies: Floats, users: Longs, trans
     listed = np.empty(len(tokens.words.kinds), np.int32)
     none = np.zeros(0, np.int32)
     pairing = Pairing(np.full(len(model.features), -1, np.int32), none, none, NO_VALUES, np.zeros(3, np.int64))
-    n_done = n_pairs = 0
-    while n_done < len(order):
+    while pairing.progress[USES_DONE] < len(order):
         pairing = _with_room(pairing, 2 * max(len(pairing.sets), len(model.features), 1))
         pair_up(tokens, uses, listed, pairing)
-        n_done, n_pairs, _ = pairing.progress.tolist()
-        require_room(n_pairs)
+        require_room(int(pairing.progress[N_PAIRS]))
+    n_pairs = pairing.progress[N_PAIRS]
     starts = offsets_of(np.bincount(pairing.features[:n_pairs], minlength=len(model.features)))
     pairs = Pairs(starts, np.empty(n_pairs, np.int32), np.empty(n_pairs, np.float32))
     sort_pairs(pairing, starts[:-1].copy(), pairs.sets, pairs.counts)

@@ -26,6 +26,7 @@ def test_a_mention_votes_for_every_label_of_its_type():
 
 def test_the_start_of_a_longer_name_counts_for_more():
     assert votes_for_token_200("B-ORG", following="I-ORG").scores[0] == pytest.approx([0, 3, 3, 0])
+    assert votes_for_token_200("B-ORG", following="B-ORG").scores[0] == pytest.approx([0, 2, 2, 0])
 
 
 def test_a_mention_outside_every_entity_has_no_vote():

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from crftag.parallel.processes import run_on_all_cores
+from crftag.parallel.processes import n_processes, run_on_all_cores
 from tests.conftest import ROOT, linux_only
 
 CHILD = """
@@ -58,3 +58,10 @@ run_on_all_cores("child", [{str(tmp_path)!r}], {{}})"""
         parent.kill()
         assert select.select([pipe], [], [], 120)[0]
         assert pipe.read() == b""
+
+
+@pytest.mark.parametrize(("gib", "expected"), [(0.3, 1), (1.5, 2), (64, 4)])
+def test_processes_are_as_many_as_memory_allows(monkeypatch, gib, expected):
+    monkeypatch.setattr("crftag.parallel.processes.usable_cores", lambda: 32)
+    monkeypatch.setattr("crftag.base.limits.available_memory", lambda: gib * 2**30)
+    assert n_processes() == expected

@@ -1,6 +1,7 @@
 """Sequences in bundles, against the same sequences one at a time, which `test_gradient` holds to enumeration."""
 
 from dataclasses import replace
+from types import SimpleNamespace
 from unittest.mock import patch
 
 import numpy as np
@@ -8,7 +9,6 @@ import pytest
 from numpy.testing import assert_allclose
 
 import crftag
-from crftag.base import limits
 from crftag.crf.arc_layout import ArcLayout
 from crftag.crf.transition_layout import TransitionLayout
 from crftag.training import shards
@@ -38,7 +38,7 @@ def random_problem(rng, model, valued=False, partial=False):
         gold[: lengths[0]] = -1
     sequences = naive.random_sequences(rng, lengths, valued=valued)
     for token in (token for sequence in sequences for token in sequence if 0 in token):
-        token |= {1: 1.0, 2: 1.0, 3: 1.0}  # So that there are groups.
+        token |= {1: 1.0, 2: 1.0, 3: 1.0}  # So that there are bunches.
     tokens = naive.tokens_of(sequences)
     learnt = np.append(model.topology.biased, np.ones(model.topology.n_states, bool))
     copies = rng.choice([1, 0.5, 3], len(lengths)).astype(np.float32)
@@ -120,7 +120,7 @@ def test_many_labels_learn_no_bias_for_an_unseen_pair_of_rare_ones(tmp_path):
 def test_shards_that_memory_cannot_hold_give_the_same_model(monkeypatch):
     data = ROOT / "data" / "sample.train"
     expected = crftag.train(data, iterations=8).model.weights
-    monkeypatch.setattr(limits, "has_memory", lambda _: False)
+    monkeypatch.setattr(shards, "limits", SimpleNamespace(has_memory=lambda _: False))
     with patch.object(shards, "place_weights", wraps=shards.place_weights) as compiling:
         assert (crftag.train(data, iterations=8).model.weights == expected).all()
     assert compiling.call_count > 8

@@ -37,7 +37,7 @@ class Arcs(NamedTuple):
     factors: Floats  # [arc]: its cell's factor, less its target's share.
 
 
-class Graph(NamedTuple):
+class ArcGraph(NamedTuple):
     """A chain as arcs. The channel `n_channels` scores 0, and stands for a weight set that has no features."""
 
     entering: Arcs
@@ -87,7 +87,7 @@ def _exponentiate(scores: Floats, first: int, count: int, factors: Floats, to: i
 
 
 @inline
-def _set_factors(chain: Chain, graph: Graph, work: BundleScratch, n: int, t: int) -> None:
+def _set_factors(chain: Chain, graph: ArcGraph, work: BundleScratch, n: int, t: int) -> None:
     """Write the factors and the shifts of step t of `n`."""
     n_states = len(graph.shares)
     lane_pitch = n * chain.n_channels
@@ -108,7 +108,7 @@ def _set_factors(chain: Chain, graph: Graph, work: BundleScratch, n: int, t: int
 
 
 @inline
-def _across(graph: Graph, arcs: Arcs, arc: int, values: Floats, arc_factors: Floats) -> Vector:
+def _across(graph: ArcGraph, arcs: Arcs, arc: int, values: Floats, arc_factors: Floats) -> Vector:
     """The value at an arc's other end, times the factor of its channel."""
     value = load(values, signed(arcs.states[np.uint64(arc)]), zeros(BUNDLE))
     if graph.n_arc_channels:
@@ -117,7 +117,7 @@ def _across(graph: Graph, arcs: Arcs, arc: int, values: Floats, arc_factors: Flo
 
 
 @kernel
-def _forward(chain: Chain, graph: Graph, work: BundleScratch, n: int) -> None:
+def _forward(chain: Chain, graph: ArcGraph, work: BundleScratch, n: int) -> None:
     """Write the factors, alpha and the scales."""
     n_states = len(graph.shares)
     arcs = graph.entering
@@ -159,7 +159,7 @@ def _add_to(array: Floats, row: int, amounts: Vector) -> None:
 
 
 @inline
-def _weigh_states(chain: Chain, graph: Graph, work: BundleScratch, t: int) -> Vector:
+def _weigh_states(chain: Chain, graph: ArcGraph, work: BundleScratch, t: int) -> Vector:
     """From step t's beta, write its carry and its states' residuals. Returns the carry's sum over the shares."""
     n_states = len(graph.shares)
     alpha = work.alpha[(t + 1) * chain.n_sources * BUNDLE :]
@@ -174,7 +174,8 @@ def _weigh_states(chain: Chain, graph: Graph, work: BundleScratch, t: int) -> Ve
 
     inverse = is_live / maximum(LEAST_MASS / 2, mass)
     scale = _lanes(work.scales, t)
-    all_beta = shared = zeros(BUNDLE)
+    all_beta = zeros(BUNDLE)
+    shared = zeros(BUNDLE)
     fill(work.step_residuals, 0, graph.first_arc_channel * BUNDLE, 0.0)
     for state in range(n_states):
         beta = _lanes(work.beta, state) * inverse
@@ -192,7 +193,7 @@ def _weigh_states(chain: Chain, graph: Graph, work: BundleScratch, t: int) -> Ve
 
 
 @kernel
-def _backward(chain: Chain, graph: Graph, work: BundleScratch, n: int) -> None:
+def _backward(chain: Chain, graph: ArcGraph, work: BundleScratch, n: int) -> None:
     """Write the uses and the doubts, and the marginals of the channels in place of their scores."""
     arcs = graph.leaving
     lane_pitch = n * chain.n_channels
@@ -241,38 +242,63 @@ def _log_z(chain: Chain, work: BundleScratch, lane: int, length: int) -> float:
 
 
 @inline
-def _add_gold(batch: Batch, graph: Graph, targets: Targets, s: int, values: Floats, amount: float) -> float:
-    """Add `amount` to the counts and to `values[token, channel]` along a gold path. Returns its score under those."""
-    chain = batch.chain
-    first = batch.sequence_starts[s]
-    source = chain.start
-    score = 0.0
-    for t in range(batch.sequence_starts[s + 1] - first):
-        label = signed(targets.gold[np.uint64(first + t)])
-        cell = np.uint64(source * chain.pitch + label)
-        source = (source % chain.n_groups if chain.n_groups > 1 else 0) * chain.n_labels + label
-        own = chain.rounded[cell]
-        if amount:
-            batch.work.counts[cell] += amount
-        n_orders = graph.state_channels.shape[1]
-        for order in range(n_orders + (graph.n_arc_channels > 0)):
-            is_state = order < n_orders
-            channel = (
-                graph.state_channels[np.uint64(source), np.uint64(order)] if is_state else graph.cell_channels[cell]
-            )
-            if channel < chain.n_channels:
-                at = np.uint64(t * chain.n_channels + signed(channel))
-                own += values[at]
-                if amount:
-                    values[at] += amount
-        score += own
-    ending = len(chain.transitions) + source
-    batch.work.counts[ending] += amount
-    return float(score + chain.rounded[ending])
+def _gold_step(chain: Chain, targets: Targets, token: int, source: int) -> tuple[int, int]:
+    """The cell of a token's gold transition, and the state that it leads to."""
+    label = signed(targets.gold[np.uint64(token)])
+    group = source % chain.n_groups if chain.n_groups > 1 else 0
+    return source * chain.pitch + label, group * chain.n_labels + label
 
 
 @inline
-def _count(batch: Batch, graph: Graph, work: BundleScratch) -> None:
+def _n_orders(graph: ArcGraph) -> int:
+    return signed(graph.state_channels.shape[1] + (graph.n_arc_channels > 0))
+
+
+@inline
+def _channel(graph: ArcGraph, cell: int, state: int, order: int) -> int:
+    """The channel of one order for the transition in a cell, which leads to a state."""
+    if order < graph.state_channels.shape[1]:
+        return signed(graph.state_channels[np.uint64(state), np.uint64(order)])
+    return signed(graph.cell_channels[np.uint64(cell)])
+
+
+@inline
+def _gold_score(batch: Batch, graph: ArcGraph, targets: Targets, s: int, scores: Floats) -> float:
+    """That of sequence s, given its `scores[token, channel]`."""
+    chain = batch.chain
+    first = batch.sequence_starts[s]
+    state = chain.start
+    score = 0.0
+    for t in range(batch.sequence_starts[s + 1] - first):
+        cell, state = _gold_step(chain, targets, first + t, state)
+        own = chain.rounded[np.uint64(cell)]
+        for order in range(_n_orders(graph)):
+            channel = _channel(graph, cell, state, order)
+            if channel < chain.n_channels:
+                own += scores[np.uint64(t * chain.n_channels + channel)]
+        score += own
+    return float(score + chain.rounded[len(chain.transitions) + state])
+
+
+@inline
+def _subtract_gold(batch: Batch, graph: ArcGraph, targets: Targets, s: int, residuals: Floats) -> None:
+    """Take the gold path of sequence s from the counts and from its `residuals[token, channel]`."""
+    chain = batch.chain
+    first = batch.sequence_starts[s]
+    copies = targets.copies[s]
+    state = chain.start
+    for t in range(batch.sequence_starts[s + 1] - first):
+        cell, state = _gold_step(chain, targets, first + t, state)
+        batch.work.counts[np.uint64(cell)] -= copies
+        for order in range(_n_orders(graph)):
+            channel = _channel(graph, cell, state, order)
+            if channel < chain.n_channels:
+                residuals[np.uint64(t * chain.n_channels + channel)] -= copies
+    batch.work.counts[len(chain.transitions) + state] -= copies
+
+
+@inline
+def _count(batch: Batch, graph: ArcGraph, work: BundleScratch) -> None:
     """Add the uses in all lanes to the counts."""
     counts = batch.work.counts
     for arc in range(len(graph.cells)):
@@ -284,7 +310,13 @@ def _count(batch: Batch, graph: Graph, work: BundleScratch) -> None:
 
 @kernel
 def bundle_gradient(
-    batch: Batch, graph: Graph, work: BundleScratch, bundles: Longs, targets: Targets, gradient: Floats, losses: Doubles
+    batch: Batch,
+    graph: ArcGraph,
+    work: BundleScratch,
+    bundles: Longs,
+    targets: Targets,
+    gradient: Floats,
+    losses: Doubles,
 ) -> None:
     """`batch_gradient`, with the fully labelled sequences `bundles[bundle, lane]` together, longest first.
 
@@ -303,7 +335,7 @@ def bundle_gradient(
             if s != NOBODY:
                 length = add_up_sequence(batch, s, scores)
                 work.copies[lane] = targets.copies[s]
-                losses[s] = -_add_gold(batch, graph, targets, s, scores, 0.0)
+                losses[s] = -_gold_score(batch, graph, targets, s, scores)
             work.lengths[lane] = length
             fill(scores, length * chain.n_channels, lane_pitch, 0.0)
         _forward(chain, graph, work, n)
@@ -319,7 +351,7 @@ def bundle_gradient(
                     work.uses[at] = 0
             else:
                 residuals = work.scores[lane * lane_pitch :]
-                _add_gold(batch, graph, targets, s, residuals, -copies)
+                _subtract_gold(batch, graph, targets, s, residuals)
                 spread_sequence(batch, s, residuals, gradient)
         _count(batch, graph, work)
     batch_gradient(batch, targets, 0, gradient, losses)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crftag.kernels.arrays import Floats, UInts
+from crftag.kernels.arrays import TILE, Floats, UInts
 from crftag.kernels.jit.decorators import inline, kernel
 from crftag.kernels.simd import Vector, fma, load, signed, store, zeros
 
@@ -64,9 +64,9 @@ def add_product(left: Matrix, right: Lanes, width: int, out: Lanes) -> None:
     for first in range(0, len(right.rows), _TERMS):
         for i in range(0, len(out.rows), _SUMS):
             lane = 0
-            while width - lane >= 24:
-                _add_tiles(left, right, out, i, first, lane, zeros(24))
-                lane += 24
+            while width - lane >= TILE:
+                _add_tiles(left, right, out, i, first, lane, zeros(TILE))
+                lane += TILE
             if width - lane == 16:
                 _add_tiles(left, right, out, i, first, lane, zeros(16))
             elif width - lane == 8:

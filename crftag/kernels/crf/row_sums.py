@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crftag.kernels.arrays import Doubles, Floats, UInts
+from crftag.kernels.arrays import TILE, Doubles, Floats, UInts
 from crftag.kernels.jit.decorators import inline
 from crftag.kernels.simd import Vector, fma, load, signed, store, zeros
 
@@ -49,9 +49,9 @@ def sum_rows(out: Floats, to: int, width: int, coefficients: Coefficients, rows:
     while width - lane >= 48:
         _sum_tile(out, to, coefficients, rows, lane, zeros(48))
         lane += 48
-    if width - lane >= 24:
-        _sum_tile(out, to, coefficients, rows, lane, zeros(24))
-        lane += 24
+    if width - lane >= TILE:
+        _sum_tile(out, to, coefficients, rows, lane, zeros(TILE))
+        lane += TILE
     if width - lane == 16:
         _sum_tile(out, to, coefficients, rows, lane, zeros(16))
     elif width - lane == 8:

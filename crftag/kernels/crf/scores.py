@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from crftag.kernels.arrays import Floats, Ints, Longs, UInts
+from crftag.kernels.arrays import TILE, Floats, Ints, Longs, UInts
 from crftag.kernels.crf.row_sums import Coefficients, TableRows, sum_rows
 from crftag.kernels.crf.words import NO_WORDS, Words, list_features
 from crftag.kernels.jit.decorators import inline, kernel
@@ -247,9 +247,9 @@ def spread(design: DesignMatrix, residuals: Floats, first: int, stop: int, scale
     for t in range(first, stop):
         at = (t - first) * width
         lane = 0
-        while width - lane >= 24:
-            _spread_tile(design, t, gradient, lane, load(residuals, at + lane, zeros(24)) * factor)
-            lane += 24
+        while width - lane >= TILE:
+            _spread_tile(design, t, gradient, lane, load(residuals, at + lane, zeros(TILE)) * factor)
+            lane += TILE
         if width - lane == 16:
             _spread_tile(design, t, gradient, lane, load(residuals, at + lane, zeros(16)) * factor)
         elif width - lane == 8:

@@ -55,6 +55,10 @@ def first_dead_end(permitted: Bytes, start: int, masks: Bytes, choices: Ints, re
     return -1
 
 
+USES_DONE, N_PAIRS, FIRST_OF_SET = range(3)
+"""The items of `Pairing.progress`. The last is the first pair of the latest set."""
+
+
 class Pairing(NamedTuple):
     """The pairs of a feature and a weight set that have been met, in order of their sets."""
 
@@ -62,7 +66,7 @@ class Pairing(NamedTuple):
     features: Ints  # [pair]
     sets: Ints  # [pair]
     counts: Floats  # [pair]: the sum of the feature's values. Starts at 0.
-    progress: Longs  # The uses that are done, the pairs so far, and the first pair of the last set.
+    progress: Longs  # [3]: see USES_DONE.
 
 
 @inline
@@ -84,7 +88,9 @@ def pair_up(tokens: Tokens, uses: Uses, listed: Ints, pairing: Pairing) -> None:
 
     It stops where the next token's pairs might not fit, and goes on from there if it is called again with more room.
     """
-    k, n_pairs, first_of_set = pairing.progress[0], pairing.progress[1], pairing.progress[2]
+    k = pairing.progress[USES_DONE]
+    n_pairs = pairing.progress[N_PAIRS]
+    first_of_set = pairing.progress[FIRST_OF_SET]
     while k < len(uses.tokens):
         t = uses.tokens[k]
         first, stop = tokens.token_starts[t], tokens.token_starts[t + 1]
@@ -104,7 +110,9 @@ def pair_up(tokens: Tokens, uses: Uses, listed: Ints, pairing: Pairing) -> None:
         for listing in range(list_features(tokens.words, t, listed, 0)):
             n_pairs = _meet(pairing, listed[listing], weight_set, copies, first_of_set, n_pairs)
         k += 1
-    pairing.progress[0], pairing.progress[1], pairing.progress[2] = k, n_pairs, first_of_set
+    pairing.progress[USES_DONE] = k
+    pairing.progress[N_PAIRS] = n_pairs
+    pairing.progress[FIRST_OF_SET] = first_of_set
 
 
 @kernel

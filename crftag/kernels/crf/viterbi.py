@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from crftag.kernels.arrays import LANES, Doubles, Ints, Longs
+from crftag.kernels.arrays import LANES, TILE, Doubles, Ints, Longs
 from crftag.kernels.crf.chain import Chain, Scratch, edge_score
 from crftag.kernels.crf.sums_float32 import LOWEST
 from crftag.kernels.jit.decorators import inline, kernel
@@ -95,9 +95,9 @@ def _step(chain: Chain, work: Scratch, t: int, group: int) -> None:
         return
     n_sources = _list_sources(chain, work, t) if len(chain.floors) else chain.n_labels
     lane = 0
-    while chain.width - lane >= 24:
-        _step_tile(chain, work, t, group, n_sources, lane, zeros(24))
-        lane += 24
+    while chain.width - lane >= TILE:
+        _step_tile(chain, work, t, group, n_sources, lane, zeros(TILE))
+        lane += TILE
     if chain.width - lane == 16:
         _step_tile(chain, work, t, group, n_sources, lane, zeros(16))
     elif chain.width - lane == 8:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crftag.kernels.arrays import CACHE_LINE_LANES, Doubles, Flags, Floats, Ints, Longs, UInts
+from crftag.kernels.arrays import CACHE_LINE_LANES, TILE, Doubles, Flags, Floats, Ints, Longs, UInts
 from crftag.kernels.jit.decorators import inline, kernel
 from crftag.kernels.simd import Vector, load, prefetch, signed, store, zeros
 from crftag.kernels.text.interning import PADDING, Strings
@@ -163,9 +163,9 @@ def add_rows(words: WordRows, width: int, first: int, stop: int, scores: Floats)
         _fetch_ahead(words.reads, t, words.scores)
         at = (t - first) * width
         lane = 0
-        while width - lane >= 24:
-            _add_tile(words, t, lane, scores, at, zeros(24))
-            lane += 24
+        while width - lane >= TILE:
+            _add_tile(words, t, lane, scores, at, zeros(TILE))
+            lane += TILE
         if width - lane == 16:
             _add_tile(words, t, lane, scores, at, zeros(16))
         elif width - lane == 8:
@@ -188,9 +188,9 @@ def spread_rows(words: WordRows, width: int, first: int, stop: int, residuals: F
         _fetch_ahead(words.reads, t, words.residuals)
         at = (t - first) * width
         lane = 0
-        while width - lane >= 24:
-            _spread_tile(words, t, lane, load(residuals, at + lane, zeros(24)))
-            lane += 24
+        while width - lane >= TILE:
+            _spread_tile(words, t, lane, load(residuals, at + lane, zeros(TILE)))
+            lane += TILE
         if width - lane == 16:
             _spread_tile(words, t, lane, load(residuals, at + lane, zeros(16)))
         elif width - lane == 8:

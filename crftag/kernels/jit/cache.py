@@ -1,4 +1,4 @@
-"""Where compiled kernels are kept: the names of entries, reading and writing them, filling and pruning the folder."""
+"""Where compiled kernels are kept: the names of entries, reading and writing them, and pruning the folder."""
 
 import os
 import re
@@ -42,9 +42,6 @@ _ENTRY_NAME = re.compile(rf"\w+_[0-9a-f]{{{2 * _KEY_BYTES}}}(\.[\w-]+)?\.(o|numb
 _SEAL_BYTES = 32
 _FOLDER_MODE = 0o755  # An image is often built by one user and run by another.
 
-_WARM_UP = "crftag.cli.warm_up"
-"""The program that runs each command on a little data. It is only ever run in other processes, and not imported."""
-
 
 def folder() -> Path:
     """Where compiled kernels are kept."""
@@ -80,7 +77,7 @@ def _common_key() -> bytes:
     return source_digest(Path(__file__).parents[1]) + repr((platform, settings)).encode()
 
 
-def _keyed(name: str, details: str = "") -> str:
+def keyed(name: str, details: str = "") -> str:
     return f"{name}_{blake2b(_common_key() + details.encode(), digest_size=_KEY_BYTES).hexdigest()}"
 
 
@@ -97,7 +94,7 @@ def _spelt(kind: str | type | tuple[np.dtype[np.generic], int]) -> str:
 def entry_name(kernel: Definition, signature: Signature) -> str:
     """The kernel's name and its key. This is also its symbol in object code."""
     function = kernel.function
-    return _keyed(function.__name__, " ".join([function.__module__, *map(_spelt, signature)]))
+    return keyed(function.__name__, " ".join([function.__module__, *map(_spelt, signature)]))
 
 
 def note_use(entry: Path) -> None:
@@ -135,42 +132,6 @@ def write_object(name: str, cpu: str, code: bytes) -> None:
     file_name = f"{name}.{cpu}.o"
     with suppress(OutputError), replacing(folder() / file_name) as file:
         file.write(_seal(file_name, code) + code)
-
-
-def _marker(cpu: str) -> str:
-    """The name of an empty file that says that some process has set about compiling the everyday kernels."""
-    return f"{_keyed('everyday')}.{cpu}.begun"
-
-
-def fill(portable: bool, everyday: bool) -> None:
-    """Compile on all cores: for every CPU level or only this one, and only the everyday kernels or all.
-
-    Raises:
-        OSError: If the folder cannot be written, or a process fails.
-    """
-    from crftag.parallel.processes import run_on_all_cores
-
-    cpus = toolchain.LEVELS if portable else [toolchain.cpu()]
-    for cpu in cpus:
-        (folder() / _marker(cpu)).touch()
-    arguments = ["everyday" if everyday else "all", *cpus]
-    variables = {"CRFTAG_CACHE_DIR": os.path.abspath(folder()), "CRFTAG_COMPILE_ON_DEMAND": "1"}
-    run_on_all_cores(_WARM_UP, arguments, variables)
-
-
-def fill_once() -> None:
-    """Compile the everyday kernels on all cores, unless that has been begun before or would gain nothing."""
-    from crftag.parallel.workers import usable_cores
-
-    if toolchain.is_set("CRFTAG_COMPILE_ON_DEMAND") or toolchain.is_set("NUMBA_BOUNDSCHECK") or usable_cores() == 1:
-        return
-    marker = _marker(toolchain.cpu())
-    if os.path.exists(SHIPPED / marker):
-        return
-    prepare_to_compile()
-    with suppress(OSError):  # What is then missing is compiled when it is called.
-        (folder() / marker).touch(exist_ok=False)  # Of many processes that start together, only one gets past this.
-        fill(portable=False, everyday=True)
 
 
 def prepare_to_compile() -> None:

@@ -27,7 +27,9 @@ def _fast(kernel: Definition, signature: Signature, arguments: Arguments) -> Cal
     if not standalone.numba_is_checked():
         return None
     if kernel.function.__module__.startswith("crftag."):
-        cache.fill_once()
+        from crftag.kernels.jit import ahead
+
+        ahead.fill_once()
         if call := standalone.load(kernel, signature):
             return call
     from crftag.kernels.jit import self_check
