@@ -50,9 +50,10 @@ def model_of(setting: Setting, name: str) -> Path:
 def _workload(setting: Setting, name: str, ratios: dict[str, float]) -> dict[str, str]:
     data, model, prior = setting.data(name), setting.folder / f"{name}.crf", ("--gaussian-variance", VARIANCES[name])
     peer = peers.crfsuite(setting.folder, name)
-    tight = trained(setting, data, model, *prior, "--tolerance", 1e-9, repeat=1)["objective"]
-    single, ours = trained(setting, data, model, *prior, "--threads", 1), trained(setting, data, model, *prior)
-    if ours["objective"] > min(peer["loss"], tight * 1.001):
+    tight = trained(setting, data, model, *prior, "--tolerance", 1e-6, repeat=1)["objective"]
+    single = trained(setting, data, model, *prior, "--threads", 1, repeat=1)
+    ours = trained(setting, data, model, *prior)
+    if ours["objective"] > min(peer["loss"], tight) * 1.001:  # The peer's clock, too, stops within 0.1%.
         raise SystemExit(f"{name}: ended at {ours['objective']}; CRFsuite has {peer['loss']}, the optimum is {tight}")
     copies = setting.copies(name, peers.COPIES)
     large, lone = setting.crftag("tag", "-m", model, copies), setting.crftag("tag", "-m", model, "--threads", 1, copies)

@@ -23,6 +23,7 @@ NER = ("--format", "conll", "--features", "ner")
 CAPPED = ("sh", "-c", 'ulimit -v 4194304; exec "$@"', "sh", *CRFTAG)
 MANY_CORES = 16
 FEW_ITERATIONS = 5
+BROWN_ITERATIONS = 25
 
 
 def _brown(setting: Setting) -> Iterator[str]:
@@ -41,11 +42,11 @@ def _label_rows(setting: Setting) -> Rows:
     data = setting.written("brown", _brown(setting))
     model = setting.folder / "brown.crf"
     options = ("--format", "conll", "--features", "pos")
-    ours = trained(setting, data, model, *options, repeat=1)
+    ours = trained(setting, data, model, *options, "--iterations", BROWN_ITERATIONS, repeat=1)
     early = ours["seconds"] - ours["history"][-1]["seconds"] + ours["history"][FEW_ITERATIONS]["seconds"]
     yield f"Brown, until iteration {FEW_ITERATIONS}", f"{early:.0f} s"
     yield "Brown, a pass", f"{_pass_seconds(ours):.2f} s"
-    yield "Brown, to the end", "{seconds:.0f} s, {iterations} iterations, {stop}, {mib:.0f} MiB".format(**ours)
+    yield f"Brown, {BROWN_ITERATIONS} iterations", "{seconds:.0f} s, {mib:.0f} MiB".format(**ours)
     tagged = setting.crftag("tag", "-m", model, data)
     yield "Tagging Brown", f"{tagged.seconds:.2f} s, {tagged.mib:.0f} MiB"
 
