@@ -27,6 +27,11 @@ def renumbered(numbers: Ints, n_kept: int = 0) -> tuple[Ints, Ints]:
     return distinct, picked(places, numbers)
 
 
+def after_outside(numbers: Ints | Longs) -> Ints:
+    """The numbers of the places outside a sequence, and then these, moved up to follow them."""
+    return np.concatenate([np.arange(OUTSIDE), numbers + OUTSIDE], dtype=np.int32)
+
+
 def _copied(strings: Strings) -> Strings:
     """The strings in a buffer of their own, so that a cluster is sent no others."""
     offsets = offsets_of(strings.ends - strings.starts).astype(np.uint32)
@@ -60,8 +65,7 @@ def join_words(parts: Sequence[Words]) -> Words:
     if not parts:
         return NO_WORDS
     texts = Alphabet()
-    outside = np.arange(OUTSIDE, dtype=np.int32)
-    numbers = [np.append(outside, texts.add(part.texts) + np.int32(OUTSIDE)) for part in parts]
+    numbers = [after_outside(texts.add(part.texts)) for part in parts]
     features = np.full((OUTSIDE + len(texts), parts[0].features.shape[1]), -1, np.int32)
     for part, new in zip(parts, numbers):
         features[new] = np.maximum(features[new], part.features)  # A part may lack a feature that it does not use.

@@ -10,19 +10,14 @@ import numpy as np
 
 from crftag.containers.alphabet import Alphabet
 from crftag.containers.strings import take
-from crftag.containers.words import have_same_rules
-from crftag.kernels.arrays import Floats, Ints, Longs, UInts, aligned
+from crftag.containers.words import after_outside, have_same_rules
+from crftag.kernels.arrays import Floats, Ints, UInts, aligned
 from crftag.kernels.crf.words import Words
 from crftag.kernels.text.expand import OUTSIDE
 
 _USUAL_BYTES = 1 << 25
 _MOST_BYTES = 1 << 28
 _FEWEST_BLOCKS = 3  # Where rows are wide, it grows towards room for this many times the words that it is made for.
-
-
-def _after_outside(numbers: Ints | Longs) -> Longs:
-    """The words that stand for the places outside a sequence, and then those with these texts."""
-    return np.concatenate([np.arange(OUTSIDE), numbers + OUTSIDE], dtype=np.int64)
 
 
 class WordMemory:
@@ -50,18 +45,18 @@ class WordMemory:
         None if they do not fit, or have other features than they had. A corpus may lack some that a model makes.
         """
         with self._lock:
-            new = np.flatnonzero(self._texts.find(words.texts) < 0)
+            numbers = after_outside(self._texts.find(words.texts))
+        new = np.flatnonzero(numbers[OUTSIDE:] < OUTSIDE)
         if not (have_same_rules(self._like, words) and self._has_room(len(new))):
             return None
-        to_score = _after_outside(new)
+        to_score = after_outside(new)
         fresh = words._replace(texts=take(words.texts, new), features=words.features[to_score])
         word_lanes = self._rows.shape[1]
         rows = score(fresh._replace(places=words.places[:0], track=words.track[:0]))[: len(to_score) * word_lanes]
         with self._lock:
             if not self._has_room(len(new)):
                 return None
-            self._keep(fresh, rows.reshape(-1, word_lanes))
-            numbers = _after_outside(self._texts.find(words.texts))
+            numbers[to_score] = self._keep(fresh, rows.reshape(-1, word_lanes))
         if not np.array_equal(self._features.take(numbers, axis=0), words.features):
             return None
         return (numbers * word_lanes).astype(np.uint32)
@@ -69,10 +64,11 @@ class WordMemory:
     def _has_room(self, n_words: int) -> bool:
         return OUTSIDE + len(self._texts) + n_words <= len(self._rows)
 
-    def _keep(self, words: Words, rows: Floats) -> None:
-        """Add those of the words that no other thread has added meanwhile."""
+    def _keep(self, words: Words, rows: Floats) -> Ints:
+        """Add those of the words that no other thread has added meanwhile. Returns each one's number."""
         n_known = len(self._texts)
-        numbers = _after_outside(self._texts.add(words.texts))
+        numbers = after_outside(self._texts.add(words.texts))
         is_new = numbers >= (OUTSIDE + n_known if n_known else 0)
         self._rows[numbers[is_new]] = rows[is_new]
         self._features[numbers[is_new]] = words.features[is_new]
+        return numbers

@@ -10,6 +10,7 @@ from crftag.base.errors import LimitError
 from crftag.containers.alphabet import Alphabet
 from crftag.containers.corpus import NO_VALUES, without_repeats
 from crftag.containers.strings import pack, take
+from crftag.containers.words import after_outside
 from crftag.features.attributes import Layer, values_of
 from crftag.features.columns import Columns
 from crftag.features.templates import Attribute, Macro, Rule
@@ -260,7 +261,7 @@ class Expander:
         texts = [self._fixed_texts]
         item_values = {}
         for attribute, track, values in zip(self._attribute_tracks, grid, found):
-            numbers = np.concatenate([np.arange(OUTSIDE), values.numbers + OUTSIDE], dtype=np.uint32, casting="unsafe")
+            numbers = after_outside(values.numbers).view(np.uint32)
             item_values[attribute] = numbers
             texts.append(values.texts)
             if every_track or attribute in self._own_attributes:
