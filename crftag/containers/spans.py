@@ -1,7 +1,7 @@
 """Label schemes: from labels to entities and back, over flat arrays of label numbers.
 
 A label has a type and a role: B begins an entity, I is inside it, E ends it, S is its single token, and O is outside.
-A scheme is a notation, which spells the two (see notations.py), and a coding, which says where each role is used.
+A scheme is a notation, which spells the two (see label_notations.py), and a coding, which says where each role is used.
 Reading entities needs no coding, since conlleval's rules serve for all. A label number of -1 is an unknown label.
 
 The codings are those of Tjong Kim Sang and Veenstra, "Representing Text Chunks" (1999), and BIOES.
@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crftag.base.errors import InputError
-from crftag.containers.notations import (
+from crftag.containers.label_notations import (
     GROBID,
     NO_TYPE,
     PLAIN,

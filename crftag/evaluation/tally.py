@@ -10,7 +10,7 @@ from copy import deepcopy
 import numpy as np
 
 from crftag.base.errors import OptionError, quote
-from crftag.containers.notations import PLAIN, WITH_ROLES, Notation
+from crftag.containers.label_notations import PLAIN, WITH_ROLES, Notation
 from crftag.containers.spans import Coding, Scheme, Spans
 from crftag.evaluation.scores import BY_LABEL, CONLLEVAL, STRICT, Counts, Scores, micro_average
 from crftag.evaluation.strict import CODING_OF_NAME, CODINGS, Candidates, Habits, strict_coding
