@@ -8,8 +8,17 @@ from typing import NamedTuple
 import numpy as np
 
 from crftag.base.errors import OptionError, quote
+from crftag.containers.alphabet import Alphabet
 from crftag.containers.corpus import Corpus
-from crftag.kernels.arrays import Ints, Longs
+from crftag.crf.model import Model
+from crftag.formats.layout import LayoutOptions
+from crftag.formats.rows import Rows
+from crftag.kernels.arrays import Ints, Longs, offsets_of
+from crftag.parallel.workers import Workers
+from crftag.prediction.pipeline import Pipeline
+from crftag.reading.data import Labelled, no_sequences
+from crftag.reading.reader import Reader
+from crftag.store.mallet.writer import for_mallet_decoder
 from crftag.training.heldout import gold_in
 
 _SCIENTIFIC_BELOW = 1e-3  # Where Java's `Double.toString` changes notation.
@@ -37,6 +46,28 @@ Evaluator = Callable[[Comparison, str], Iterator[str]]
 def compare(corpus: Corpus, predicted: Ints, model_labels: Sequence[str]) -> Comparison:
     gold, names = gold_in(corpus, model_labels)
     return Comparison(gold, predicted, corpus.tokens.sequence_starts, names)
+
+
+def compare_file(model: Model, path: str, encoding: str, workers: Workers) -> Comparison:
+    """A labelled file, with the labels that SimpleTagger would print for it."""
+    pipeline = Pipeline(for_mallet_decoder(model))
+    data = Labelled(path)
+
+    def label(rows: Rows) -> tuple[Rows, Ints]:
+        return rows, pipeline.predict(rows, mallet_ranking=True).labels
+
+    names = Alphabet(pipeline.labels)
+    gold = []
+    predicted = []
+    lengths = []
+    for rows, labels in data.map(label, Reader(model.recipe, LayoutOptions(), encoding), workers):
+        gold.append(names.add(rows.labels))
+        predicted.append(labels)
+        lengths.append(np.diff(rows.sequence_starts))
+    if not any(map(len, gold)):
+        raise no_sequences(data.name)
+    sequence_starts = offsets_of(np.concatenate(lengths))
+    return Comparison(np.concatenate(gold), np.concatenate(predicted), sequence_starts, names.to_list())
 
 
 def _divide(a: float, b: float, undefined: float = math.nan) -> float:

@@ -6,7 +6,7 @@ import numpy as np
 
 from crftag.base.errors import InputError
 from crftag.containers.alphabet import Alphabet
-from crftag.containers.corpus import Corpus
+from crftag.containers.corpus import Corpus, flattened
 from crftag.features.recipe import Recipe
 from crftag.formats.layout import LayoutOptions
 from crftag.java.random import java_shuffle
@@ -25,7 +25,8 @@ def read_labelled(
     path: str, encoding: str, recipe: Recipe, features: Alphabet, workers: Workers, for_training: bool = False
 ) -> Corpus:
     """A file's labelled sequences. New features are added to `features`. Labels to train on are checked."""
-    return CorpusReader(recipe, features, LayoutOptions(), encoding, workers).read_training(path, check=for_training)
+    corpus = CorpusReader(recipe, features, LayoutOptions(), encoding, workers).read_training(path, check=for_training)
+    return replace(corpus, tokens=flattened(corpus.tokens))  # So that `ids` holds a template's features too.
 
 
 def split(corpus: Corpus, proportion: float, seed: int) -> tuple[Corpus, Corpus]:

@@ -8,7 +8,9 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
+from crftag.base.errors import ModelError
 from crftag.base.files import check_outputs, check_replaceable
+from crftag.base.model_files import WRITERS
 from crftag.base.output_kinds import MODEL, VITERBI_OUTPUT
 from crftag.containers.alphabet import Alphabet
 from crftag.containers.corpus import Corpus
@@ -44,12 +46,10 @@ def _load(settings: Settings) -> tuple[Model, str]:
 
 
 def _evaluate(model: Model, test: str, settings: Settings, log: Log, workers: Workers) -> None:
-    from crftag.simpletagger.evaluators import evaluator
-    from crftag.simpletagger.training import Session
+    from crftag.simpletagger.evaluators import compare_file, evaluator
 
     report = evaluator(test)
-    corpus = input.read_labelled(settings.files[0], settings.encoding, model.recipe, model.features.copy(), workers)
-    Session({"Testing": corpus}, len(model.features), report, False, log, workers).evaluate(model)
+    log("\n".join(report(compare_file(model, settings.files[0], settings.encoding, workers), "Testing")))
 
 
 def _viterbi_files(settings: Settings, iterations: int) -> list[Path]:
@@ -91,6 +91,8 @@ def _train(settings: Settings, log: Log, workers: Workers) -> None:
     if settings.continue_training:
         old, format = _load(settings)
         recipe = old.recipe
+        if recipe.vector_rules or recipe.context_window or recipe.bioes or format not in WRITERS:
+            raise ModelError("SimpleTagger cannot continue this model; give it to 'crftag train' as --init")
         features = old.features.copy()
     else:
         old = None

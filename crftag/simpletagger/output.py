@@ -37,18 +37,17 @@ def _by_number(ids: Ints, token_starts: Longs, features: Alphabet) -> Strings:
 def tag(model: Model, path: str, encoding: str, n_best: int, include_input: bool, workers: Workers) -> Iterator[Bytes]:
     """SimpleTagger's output for a file. A sequence with fewer than `n_best` paths gets those that it has."""
     pipeline = Pipeline(for_mallet_decoder(model))
-    options = LayoutOptions(
-        labelled=False if model.recipe.layout.mallet_splitting else None
-    )  # Mallet uses every field.
+    # Mallet uses every field.
+    options = LayoutOptions(labelled=False if model.recipe.layout.mallet_splitting else None)
     blocks = reader_for(model, options, encoding, prompt=True).blocks([path], Labels.UNWANTED)
-    names = pack([*(label + " " for label in model.labels), ""])
+    names = pack([*(label + " " for label in pipeline.labels), ""])
 
     def answer(block: Block) -> tuple[Rows, list[Strings]]:
         rows = parse(block)
         limits.require_memory(_BYTES_PER_LABEL * n_best * len(rows), f"printing {n_best:,} paths", "lower --n-best")
         labels, scores = pipeline.predict(rows, max(1, n_best), mallet_ranking=True).paths
         if (missing := scores == -np.inf).any():
-            labels[np.repeat(missing.T, np.diff(rows.sequence_starts), axis=1)] = len(model.labels)
+            labels[np.repeat(missing.T, np.diff(rows.sequence_starts), axis=1)] = len(pipeline.labels)
         return rows, [take(names, path) for path in labels[:n_best]]
 
     def lines(rows: Rows, parts: list[Strings]) -> Bytes:

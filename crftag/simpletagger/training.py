@@ -34,12 +34,6 @@ class Session:
     _size: int = 0
     _iteration: int = 0
 
-    def evaluate(self, model: Model) -> None:
-        if self.evaluator:
-            for share, corpus in self.shares.items():
-                comparison = compare(corpus, predict(model, corpus, self.n_known, self.workers), model.labels)
-                self.log("\n".join(self.evaluator(comparison, share)))
-
     def _write_paths(self, model: Model) -> None:
         for share, corpus in self.shares.items():
             predicted = predict(model, corpus, self.n_known, self.workers)
@@ -53,7 +47,9 @@ class Session:
         self.log(f"getValue() (loglikelihood, optimizable by label likelihood) = {-objective!r}")
         if self.evaluator:
             self.log(f"Evaluator iteration={self._iteration} cost=NA (not Optimizable.ByValue)")
-        self.evaluate(model)
+            for share, corpus in self.shares.items():
+                comparison = compare(corpus, predict(model, corpus, self.n_known, self.workers), model.labels)
+                self.log("\n".join(self.evaluator(comparison, share)))
         if self.viterbi_output and self._iteration and self._iteration % _VITERBI_EVERY == 0:
             self._write_paths(model)
 

@@ -235,3 +235,22 @@ def test_segments_match_a_plain_count(seed):
     lines = list(evaluator("seg=B.I")(Comparison(gold, predicted, np.arange(0, 201, 5), ["O", "B", "I"]), "Testing"))
     true, guessed = segments(gold), segments(predicted)
     assert f"true={len(true)} pred={len(guessed)} correct={len(true & guessed)} " in lines[2]
+
+
+def test_a_model_with_bioes_inside_is_tagged_and_scored_in_bio(crftag, train, tag, here):
+    data = written(here / "data", "A B-X\nde I-X\nLee I-X\nsaw O\nBo B-X\nLi I-X\n\nTom B-X\nleft O\n\n" * 3)
+    crftag("train", "-m", "m", "--format", "conll", "--features", "ner", "--bioes", "true", data).ok()
+    assert load_model("m").recipe.bioes
+    assert tag(data).ok().split() == data.read_text("utf-8").split()[1::2]
+    assert tag("--test", "lab", data).err == "Testing accuracy=1.0\n"
+    assert train("--continue-training", "true", data).refused("--init")
+
+
+def test_a_template_model_is_continued_and_tested_on_new_words(crftag, train, here):
+    template = written(here / "template", "U0:%x[0,0]\nU1:%x[-1,0]\n")
+    old = written(here / "old", "Mr O\nLee B-PER\nleft O\n\nMr O\nKim B-PER\n\n")
+    new = written(here / "new", "".join(f"Mr O\nName{k} B-PER\n\n" for k in range(2000)))
+    crftag("train", "-m", "m", "--template", template, old).ok()
+    status, _, err = train("--continue-training", "true", "--test", "lab", old, new)
+    assert status == 0
+    assert err.endswith("Testing accuracy=1.0\n")
