@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from crftag.base import limits
 from crftag.base.errors import InputError, MissingExtra, OptionError
-from crftag.base.files import StrPath, check_outputs, check_replaceable
+from crftag.base.files import StrPath, check_target
 from crftag.base.output_kinds import MODEL
 from crftag.containers.alphabet import Alphabet
 from crftag.formats.layout import LayoutOptions
@@ -183,8 +183,7 @@ class CRF(BaseEstimator):  # type: ignore[misc]
         if (X_dev is None) != (y_dev is None):
             raise OptionError("give both X_dev and y_dev, or neither")
         options = self._options()
-        check_outputs([self.model_filename])
-        check_replaceable(self.model_filename, MODEL)
+        check_target(self.model_filename, MODEL)
         log = TrainingLog()
         with Workers(self._threads) as workers:
             reader = CorpusReader(crfsuite.RECIPE, Alphabet(), LayoutOptions(), "utf-8", workers)

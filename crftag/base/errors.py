@@ -4,6 +4,8 @@ A message names an argument as Python does, in backticks: `threads`, `format="co
 respells it as a flag.
 """
 
+import warnings
+
 
 class CrftagError(Exception):
     """Base of every error that crftag raises for something a user can put right."""
@@ -50,6 +52,11 @@ class MissingExtra(CrftagError, ImportError):
 
 class CrftagWarning(UserWarning):
     """Input that is valid, but probably not what was meant."""
+
+
+def warn(problem: CrftagError) -> None:
+    """Give a problem that does not stop the work as a warning, with its file and line."""
+    warnings.warn(str(problem), CrftagWarning, stacklevel=2)
 
 
 def quote(text: str) -> str:

@@ -147,7 +147,8 @@ def check_stdout(inputs: Iterable[StrPath]) -> None:
         return
     for path in inputs:
         if _identity(path) == (status.st_dev, status.st_ino):
-            raise OutputError("is both an input and the output; redirect to a different path", os.fspath(path))
+            remedy = "redirect to a different path, outside any folder that is read"
+            raise OutputError(f"is both an input and the output; {remedy}", os.fspath(path))
 
 
 def check_outputs(outputs: Iterable[StrPath | None], inputs: Iterable[StrPath | None] = ()) -> None:
@@ -168,3 +169,9 @@ def check_outputs(outputs: Iterable[StrPath | None], inputs: Iterable[StrPath | 
         taken.add(_identity(path))
         with _reporting(path), _temporary_beside(Path(os.path.realpath(path))) as temporary:
             temporary.touch()
+
+
+def check_target(path: StrPath | None, kind: OutputKind, inputs: Iterable[StrPath | None] = ()) -> None:
+    """`check_outputs` and `check_replaceable`, for a job that has one output."""
+    check_outputs([path], inputs)
+    check_replaceable(path, kind)

@@ -4,10 +4,12 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 import click
+from click.core import ParameterSource
 
 from crftag.base import limits
 from crftag.base.files import check_stdout, start_of
 from crftag.base.model_files import check_not_model
+from crftag.cli.console import say
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -37,3 +39,9 @@ def path_option(*names: str, help: str, **settings: Any) -> Callable[[Command], 
 
 def model_file(help: str = "The model to use.", required: bool = True) -> Callable[[Command], Command]:
     return path_option("-m", "--model-file", help=help, required=required, metavar="MODEL")
+
+
+def warn_if_given(option: str, reason: str) -> None:
+    """Say that an option of the running command has no effect, if it was typed."""
+    if click.get_current_context().get_parameter_source(option) is ParameterSource.COMMANDLINE:
+        say(f"crftag: warning: {reason}, so --{option} has no effect")

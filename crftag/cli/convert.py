@@ -3,7 +3,7 @@
 import click
 
 from crftag.base.errors import CrftagError
-from crftag.base.files import check_outputs, check_replaceable
+from crftag.base.files import check_target
 from crftag.base.model_files import NATIVE, WRITERS
 from crftag.base.output_kinds import MODEL
 from crftag.cli.console import announce_compiling
@@ -26,8 +26,7 @@ def command(to: str | None, source: str, target: str) -> None:
     Example:
       crftag convert --to mallet model.crf model.mallet
     """
-    check_outputs([target], [source])
-    check_replaceable(target, MODEL)
+    check_target(target, MODEL, [source])
     from crftag.store.files import load_with_format, save_model
 
     announce_compiling()

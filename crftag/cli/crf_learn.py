@@ -4,6 +4,7 @@ import click
 
 from crftag.base import limits
 from crftag.base.errors import OptionError, quote
+from crftag.base.files import check_target
 from crftag.base.output_kinds import MODEL
 from crftag.cli import standins
 from crftag.cli.console import announce_compiling, emit
@@ -53,8 +54,8 @@ def command(
         raise OptionError("--textmodel conflicts with --convert; give one of them")
     *inputs, target = paths
     text_target = f"{target}.txt" if textmodel else None
-    standins.check_target(target, MODEL, inputs)
-    standins.check_target(text_target, MODEL, inputs)
+    check_target(target, MODEL, inputs)
+    check_target(text_target, MODEL, inputs)
     from crftag.parallel.workers import Workers
     from crftag.standins.crf_learn import crf_learn
     from crftag.standins.training import options_of

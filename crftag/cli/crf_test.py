@@ -3,6 +3,7 @@
 import click
 
 from crftag.base import limits
+from crftag.base.files import check_target
 from crftag.base.output_kinds import LABELLED_TEXT
 from crftag.cli import common, standins
 from crftag.cli.console import announce_compiling
@@ -40,7 +41,7 @@ def command(
     Example:
       crftag crf_test -v1 -m model test.txt
     """
-    standins.check_target(output, LABELLED_TEXT, [model, *files])
+    check_target(output, LABELLED_TEXT, [model, *files])
     from crftag.parallel.workers import Workers
     from crftag.standins.crf_test import crf_test
     from crftag.store.files import load_model

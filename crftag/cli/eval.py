@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from crftag.base.files import check_outputs, check_replaceable, replacing
+from crftag.base.files import check_target, replacing
 from crftag.base.output_kinds import HTML_REPORT
 from crftag.cli import common
 from crftag.cli.console import announce_compiling, emit
@@ -51,8 +51,7 @@ def command(
       crftag eval -m model.crf test.txt
       crftag tag -m model.crf --output conll test.txt | crftag eval --strict
     """
-    check_outputs([html], [model_file, *files])
-    check_replaceable(html, HTML_REPORT)
+    check_target(html, HTML_REPORT, [model_file, *files])
     from crftag.base.terminal import encoded, encoded_json
     from crftag.evaluation import report
     from crftag.evaluation.evaluator import evaluate_model, evaluate_predictions

@@ -3,7 +3,6 @@
 from typing import Any
 
 import click
-from click.core import ParameterSource
 
 from crftag.base.files import check_stdout
 from crftag.cli import common
@@ -42,8 +41,8 @@ def command(
       crftag explain -m model.crf --line 12 test.txt
     """
     check_stdout([file])
-    if as_json and click.get_current_context().get_parameter_source("top") is ParameterSource.COMMANDLINE:
-        say("crftag: warning: --json prints every term, so --top has no effect")
+    if as_json:
+        common.warn_if_given("top", "--json prints every term")
     from crftag.base.terminal import encoded, encoded_json
     from crftag.explain.select import explain_file
     from crftag.formats.layout import LayoutOptions

@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from crftag.base.errors import InputError
+from crftag.base.files import check_stdout
 from crftag.cli.common import Command, path_option
 from crftag.cli.console import as_flags, say
 from crftag.context.names import CONTEXTS
@@ -108,6 +109,7 @@ class Files:
 
         self.status = 0
         self.paths, self._passed_over = find_files(paths, globs, self.skip)
+        check_stdout(self.paths)
 
     def skip(self, error: InputError) -> None:
         self.status = 1

@@ -1,10 +1,9 @@
 """`crftag inspect`."""
 
 import click
-from click.core import ParameterSource
 
 from crftag.cli import common
-from crftag.cli.console import announce_compiling, emit, say
+from crftag.cli.console import announce_compiling, emit
 
 
 @click.command("inspect")
@@ -25,8 +24,8 @@ def command(model_file: str | None, model_path: str | None, top: int, dump: bool
     path = model_file or model_path
     if not path or (model_file and model_path):
         raise click.UsageError("Name one model.")
-    if dump and click.get_current_context().get_parameter_source("top") is ParameterSource.COMMANDLINE:
-        say("crftag: warning: --dump prints every weight, so --top has no effect")
+    if dump:
+        common.warn_if_given("top", "--dump prints every weight")
     from crftag.base.terminal import encoded
     from crftag.explain import model as inspection
     from crftag.store.files import load_model

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from crftag.base.errors import InputError
-from crftag.base.files import check_outputs, check_replaceable
+from crftag.base.files import check_target
 from crftag.base.output_kinds import NETWORK
 from crftag.cli import common
 from crftag.cli.console import announce_compiling, emit, say
@@ -76,6 +76,7 @@ def _add_query(name: str, function: str, formatter: str, summary: str) -> None:
         observed = {} if evidence is None else uai.read_evidence(evidence, network, encoding)
         try:
             if method == "exact":
+                common.warn_if_given("iterations", "only --method bp iterates")
                 answer = getattr(eliminate, function)(network, observed)
             else:
                 answer, converged, sweeps = getattr(propagate, function)(network, observed, iterations)
@@ -157,8 +158,7 @@ def learn(
     Example:
       crftag network learn data/sprinkler.uai data/sprinkler.csv -o fitted.uai
     """
-    check_outputs([output], [structure, data])
-    check_replaceable(output, NETWORK)
+    check_target(output, NETWORK, [structure, data])
     from dataclasses import replace
 
     from crftag.markov import learn, samples, uai
@@ -166,6 +166,8 @@ def learn(
     announce_compiling(quiet)
     network = uai.read_network(structure, encoding, structure=True)
     table = samples.read_samples(data, network, encoding)
+    if network.bayesian and not given:
+        common.warn_if_given("algorithm", "a BAYES file's tables are normalised counts")
     headed = replace(network, names=network.names or dict(table.headings))
     fit = learn.learn(network, table, _variables(headed, given), **settings)
     if output is None:

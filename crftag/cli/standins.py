@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from crftag.base.files import check_outputs, check_replaceable, replacing
+from crftag.base.files import replacing
 from crftag.base.output_kinds import OutputKind
 from crftag.cli.common import Command
 from crftag.cli.console import emit
@@ -29,11 +29,6 @@ def without_effect(*names: str, kind: type = float) -> Callable[[Command], Comma
     """An option that only steers the tool's own search for the optimum."""
     settings: dict[str, Any] = {"is_flag": True} if kind is bool else {"type": kind, "metavar": "N"}
     return click.option(*names, help="Has no effect.", expose_value=False, **settings)
-
-
-def check_target(path: str | None, kind: OutputKind, inputs: Iterable[str | None]) -> None:
-    check_outputs([path], inputs)
-    check_replaceable(path, kind)
 
 
 def deliver(pieces: Iterable[Any], path: str | None, kind: OutputKind) -> None:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from crftag.base.errors import quote
 from crftag.base.files import check_outputs, check_replaceable, replacing
 from crftag.base.output_kinds import MODEL, TRAINING_REPORT
 from crftag.base.terminal import printable
@@ -58,12 +59,20 @@ def showing_progress(quiet: bool) -> Iterator[Listener | None]:
 def figures_of(model: "Model", started: float) -> dict[str, Any]:
     from crftag.prediction.deciding import outer_labels
 
-    sizes = {"labels": len(outer_labels(model).names), "features": len(model.features), "weights": model.n_weights}
-    return dict(model.origin) | sizes | {"seconds": time.perf_counter() - started}
+    figures = dict(model.origin)
+    figures |= {"labels": len(outer_labels(model).names), "features": len(model.features), "weights": model.n_weights}
+    layout = model.recipe.layout
+    if layout.header:  # Its names may have chosen the columns, and the user should see which.
+        columns = {"token": layout.token_column, "label": layout.label_column, "sequence": layout.sequence_column}
+        figures["columns"] = {role: name for role, column in columns.items() if (name := layout.name_of(column))}
+    return figures | {"seconds": time.perf_counter() - started}
 
 
 def summary(figures: dict[str, Any]) -> str:
     text = "{sequences:,} sequences, {tokens:,} tokens, {labels:,} labels\n{features:,} features, {weights:,} weights\n"
+    if "columns" in figures:
+        figures = figures | {"named": ", ".join(f"{role} {quote(name)}" for role, name in figures["columns"].items())}
+        text += "columns: {named}\n"
     if "vectors_kept" in figures:
         text += "{vectors_kept:,} word vectors kept; left out: {vectors_rare:,} rare, {vectors_repeated:,} repeated, "
         text += "{vectors_broken:,} with broken words\n"

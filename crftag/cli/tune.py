@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from crftag.base.files import check_outputs, check_replaceable
+from crftag.base.files import check_target
 from crftag.base.output_kinds import MODEL
 from crftag.cli import common, inputs
 from crftag.cli.console import announce_compiling, emit, progress_bar, say
@@ -58,8 +58,7 @@ def command(
     Example:
       crftag tune -m model.crf --gaussian-variance 1,10,100 train.txt
     """
-    check_outputs([model_file], [*files, *inputs.feature_files(settings)])
-    check_replaceable(model_file, MODEL)
+    check_target(model_file, MODEL, [*files, *inputs.feature_files(settings)])
     from crftag.parallel.workers import Workers
     from crftag.store.files import save_model
     from crftag.training.run import Training

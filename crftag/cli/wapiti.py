@@ -7,7 +7,7 @@ import click
 
 from crftag.base import limits
 from crftag.base.errors import OptionError, quote
-from crftag.base.files import check_stdout
+from crftag.base.files import check_stdout, check_target
 from crftag.base.output_kinds import LABELLED_TEXT, MODEL
 from crftag.cli import common, standins
 from crftag.cli.console import announce_compiling, say
@@ -69,7 +69,7 @@ def train(
     if kind not in ("crf", "maxent"):
         raise OptionError(f"crftag lacks the type {quote(kind)}; give --type crf or maxent")
     check_stdout([source])
-    standins.check_target(target, MODEL, [source, pattern, devel])
+    check_target(target, MODEL, [source, pattern, devel])
     from crftag.parallel.workers import Workers
     from crftag.standins.training import options_of
     from crftag.standins.wapiti_train import recipe_for, wapiti_train
@@ -102,7 +102,7 @@ def train(
 def label(model: str, threads: int | None, source: str, target: str | None, **style: Any) -> None:
     """Label IN or stdin, and write to OUT or stdout."""
     check_stdout([source])
-    standins.check_target(target, LABELLED_TEXT, [model, source])
+    check_target(target, LABELLED_TEXT, [model, source])
     from crftag.parallel.workers import Workers
     from crftag.standins.wapiti_label import Style, wapiti_label
     from crftag.store.files import load_model

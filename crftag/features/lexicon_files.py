@@ -3,11 +3,10 @@
 import os
 import re
 import unicodedata
-import warnings
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from crftag.base.errors import CrftagWarning, InputError, LimitError
+from crftag.base.errors import InputError, LimitError, warn
 from crftag.base.files import StrPath
 from crftag.features.vector_files import HEAD_BYTES, holds_vectors
 from crftag.formats.source import display_name, opened, read_text
@@ -63,7 +62,7 @@ def _lines(text: str, name: str) -> _Lines:
             f"starts with '# ', so it is skipped as a comment ({len(late_comments):,} in all among the entries);"
             " if it is a phrase, add a tab and its class"
         )
-        warnings.warn(str(InputError(message, name, late_comments[0])), CrftagWarning, stacklevel=2)
+        warn(InputError(message, name, late_comments[0]))
     return lines
 
 

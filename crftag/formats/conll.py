@@ -5,12 +5,11 @@ the other separator cuts into that number is cut by the other, so files that mix
 """
 
 import re
-import warnings
 from dataclasses import replace
 
 import numpy as np
 
-from crftag.base.errors import CrftagWarning
+from crftag.base.errors import warn
 from crftag.containers.spans import is_span_label
 from crftag.containers.strings import take, unpack
 from crftag.formats.blocks import Block
@@ -168,14 +167,14 @@ def _comments(rows: Rows, hashed: Flags, expected_widths: Longs, after_token: Fl
         if _USUAL_COMMENT.match(line):
             comments[row] = True
             continue
-        fields = unpack(take(rows.fields, slice(rows.token_starts[row], rows.token_starts[row + 1])))
+        fields = rows.fields_of(row)
         comments[row] = _is_comment(line, fields, len(fields) == expected_widths[row], rows.layout)
         if not (comments[row] or after_token[row]) and _KEY_AND_VALUE.match(line):
             comments[row] = True
             if not doubted:
                 doubted = True
                 doubt = "this line is taken for a comment; if it is a token, put a space before its #"
-                warnings.warn(str(rows.error(doubt, row)), CrftagWarning, stacklevel=1)
+                warn(rows.error(doubt, row))
     return comments
 
 

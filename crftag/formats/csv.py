@@ -23,9 +23,7 @@ from crftag.formats.table import Format
 from crftag.kernels.arrays import Bytes
 from crftag.kernels.text.interning import Strings
 
-SEPARATORS = ",;\t "
-"""Most usual first."""
-
+_SEPARATORS = ",;\t"  # Of two that fit equally well, the earlier is taken.
 _BOM = "\ufeff"
 _RECORD_BYTES = 64  # Stands for a record's size in the limit on a sequence. Python's objects for it are far larger.
 
@@ -64,23 +62,33 @@ def _bad_quotes(cause: str, name: str, line: int) -> InputError:
     return InputError(f'is not valid CSV ({cause}); close each quote, and write the token " as """"', name, line)
 
 
-def even_columns(head: Block, separator: str) -> int:
-    """The number of columns, if this separator gives one number to most of a file's first records. Otherwise 0."""
+class Fit(NamedTuple):
+    """How a separator cuts a file's first records."""
+
+    n_records: int  # Those that have the commonest number of columns.
+    n_columns: int  # That number, if most records have it. Otherwise 0.
+
+
+def fit_of(head: Block, separator: str) -> Fit:
     widths = []
     with suppress(InputError):  # The head may end inside a record, and a real fault is reported by `cut`.
         for record in _records(_lines(head), head._replace(layout=replace(head.layout, separator=separator))):
             if record.fields:
                 widths.append(len(record.fields))
     commonest = max(set(widths), key=widths.count, default=0)
-    return commonest if 2 * widths.count(commonest) > len(widths) else 0
+    n_records = widths.count(commonest)
+    return Fit(n_records, commonest if 2 * n_records > len(widths) else 0)
 
 
 def settle(head: Block) -> Layout:
-    """The first of SEPARATORS that gives several columns."""
-    for separator in SEPARATORS:
-        if (n_columns := even_columns(head, separator)) > 1:
-            return replace(head.layout, separator=separator, n_columns=n_columns)
-    return replace(head.layout, separator=SEPARATORS[0], n_columns=even_columns(head, SEPARATORS[0]))
+    """The separator that cuts the most records evenly, and then into the most columns, as `;` does `a;0,5;O`."""
+    text = head.text()
+    for separators in (_SEPARATORS, " "):  # A space serves only if no other does.
+        fits = {separator: fit_of(head, separator) for separator in separators if separator in text}
+        if usable := [separator for separator, fit in fits.items() if fit.n_columns > 1]:
+            separator = max(usable, key=fits.__getitem__)
+            return replace(head.layout, separator=separator, n_columns=fits[separator].n_columns)
+    return replace(head.layout, separator=",", n_columns=fit_of(head, ",").n_columns)
 
 
 class _Breaks:

@@ -14,6 +14,7 @@ _SIGNATURES = {
     b"%PDF-": "is a PDF file; extract its text first, as pdftotext does",
     b"{\\rtf1": "is an RTF document; save it as plain text",
     b"PAR1\x15": "is a Parquet table; save it as CSV",
+    b"BZh91AY&SY": "is compressed with bzip2; unpack it",
     b"\xfd7zXZ\x00": "is compressed with xz; unpack it",
     b"\x28\xb5\x2f\xfd": "is compressed with Zstandard; unpack it",
 }

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from crftag.base.errors import quote
 from crftag.containers.spans import is_span_label
-from crftag.containers.strings import take, unpack
+from crftag.containers.strings import unpack
 from crftag.formats.layout import NO_COLUMN, Layout, LayoutOptions, check_distinct
 from crftag.formats.rows import Rows
 from crftag.formats.table import LAST
@@ -37,13 +37,9 @@ def _usual_column(option: str, names: list[str]) -> int | None:
     return next(reversed(_columns_named(_LABEL if option == "label_column" else _SEQUENCE, names)), None)
 
 
-def _fields_of(rows: Rows, row: int) -> list[str]:
-    return unpack(take(rows.fields, slice(rows.token_starts[row], rows.token_starts[row + 1])))
-
-
 def _is_header(rows: Rows, row: int, trained: Layout) -> bool:
     """Whether a row is a header, where the user has named no column."""
-    names = _fields_of(rows, row)
+    names = rows.fields_of(row)
     has_token = _usual_column("token_column", names) is not None
     n_others = sum(bool(_columns_named(pattern, names)) for pattern in (_LABEL, _SEQUENCE, _PREDICTED, _OTHER))
     as_trained = set(names) <= set(trained.header)
@@ -67,7 +63,7 @@ def with_header(rows: Rows, options: LayoutOptions, trained: Layout) -> Layout:
     if not (options.named_columns or _is_header(rows, 0, trained)):
         _check_no_title(rows, trained)
         return _without_names(layout, rows, options, trained)
-    names = _fields_of(rows, 0)
+    names = rows.fields_of(0)
     token, label, sequence = (
         _column_for(option, names, options, trained, rows)
         for option in ("token_column", "label_column", "sequence_column")

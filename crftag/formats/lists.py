@@ -35,12 +35,14 @@ def _text(item: Any) -> str:
     raise InputError(f"a word, feature name or label must be a string, not {quote(repr(item))}")
 
 
-def _labels(labels: list[Any]) -> Strings:
+def _labels(labels: list[Any], layout: Layout) -> Strings:
     texts = list(chain.from_iterable(labels))
     if set(map(type, texts)) - {str}:
         texts = list(map(_text, texts))
     if re.search("[\r\n]", "".join(texts)):
         raise InputError("a label holds a line break; strip it")
+    if not all(texts) and layout.format != "crfsuite":  # CRFsuite takes an empty label, so its stand-ins must.
+        raise InputError("a label is empty; give each token one, such as O outside the entities")
     return pack(texts)
 
 
@@ -156,7 +158,7 @@ def rows_of(
         fields=fields,
         token_starts=token_starts,
         sequence_starts=sequence_starts,
-        labels=NO_STRINGS if labels is None else _labels(labels),
+        labels=NO_STRINGS if labels is None else _labels(labels, layout),
         line_numbers=numbers.repeat(np.diff(sequence_starts)),
         document_lines=numbers if documents is None else numbers[_starts_document(documents)],
         values=values,

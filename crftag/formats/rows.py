@@ -8,7 +8,7 @@ import numpy as np
 
 from crftag.base import limits
 from crftag.base.errors import InputError
-from crftag.containers.strings import pack, take
+from crftag.containers.strings import pack, take, unpack
 from crftag.formats.blocks import Block, long_line
 from crftag.formats.layout import Layout
 from crftag.kernels.arrays import Flags, Floats, Longs, offsets_of
@@ -88,6 +88,9 @@ class Rows:
         starts, ends = np.zeros((2, len(self)), np.uint32)
         _, starts[present], ends[present] = take(self.fields, places[present])
         return Strings(self.fields.data, starts, ends)
+
+    def fields_of(self, token: int) -> list[str]:
+        return unpack(take(self.fields, slice(self.token_starts[token], self.token_starts[token + 1])))
 
     @cached_property
     def words(self) -> Strings:

@@ -50,12 +50,12 @@ def append_fields(
 
 def _with_names(text: Bytes, rows: Rows, names: list[str]) -> Bytes:
     """Output whose header lines name the added fields too."""
-    header = [name.encode() for name in rows.layout.header]
+    header = " ".join(rows.layout.header).encode().split()
     separator = rows.layout.separator.encode() or b" "
     lines = text.tobytes().splitlines(keepends=True)
     for number, line in enumerate(lines):
         typed = line.rstrip()
-        if typed.split(rows.layout.separator.encode() or None) == header:
+        if typed.split() == header:
             lines[number] = separator.join([typed, *(name.encode() for name in names)]) + line[len(typed) :]
     return np.frombuffer(b"".join(lines), np.uint8)
 

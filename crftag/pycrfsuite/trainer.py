@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from crftag.base.errors import CrftagError as CRFSuiteError
-from crftag.base.files import StrPath, check_outputs, check_replaceable, file_name
+from crftag.base.files import StrPath, check_target, file_name
 from crftag.base.output_kinds import MODEL
 from crftag.containers.alphabet import Alphabet
 from crftag.containers.strings import buffer
@@ -152,8 +152,7 @@ class BaseTrainer:
         from crftag.training.options import Options
 
         name = file_name(model) or None
-        check_outputs([name])
-        check_replaceable(name, MODEL)
+        check_target(name, MODEL)
         options = Options.of(**parameters.options_of(self._algorithm, self._given))
         is_held = (np.array(self._groups) == holdout) & (holdout >= 0)
         if is_held.all():

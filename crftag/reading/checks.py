@@ -1,13 +1,12 @@
 """Judge a file by its first lines. What is certainly wrong is refused; what is doubtful gets one warning."""
 
 import re
-import warnings
 from collections.abc import Sequence
 from itertools import pairwise
 
 import numpy as np
 
-from crftag.base.errors import CrftagWarning, InputError
+from crftag.base.errors import InputError
 from crftag.containers.corpus import flattened
 from crftag.containers.spans import is_span_label
 from crftag.containers.strings import take, unpack
@@ -17,7 +16,7 @@ from crftag.formats.blocks import Block
 from crftag.formats.foreign import is_json
 from crftag.formats.label_keys import entries_of
 from crftag.formats.layout import LayoutOptions
-from crftag.formats.rows import Rows
+from crftag.formats.rows import Rows, first_of
 from crftag.formats.table import LAST
 from crftag.kernels.text.interning import Strings
 from crftag.reading.label_column import Known
@@ -33,10 +32,6 @@ _PROSE_LOWER_CASE = 0.3  # The least share of its words in lower case. German, w
 _LINE_START = 400  # Characters that are enough to judge a line by.
 _LEAST_KNOWN = 0.1  # Even text in another language shares more of its features with the training data.
 _MOST_PLAIN_COLUMNS = 4  # As in CoNLL-2003. A line of ready-made features has more.
-
-
-def warn(problem: InputError) -> None:
-    warnings.warn(str(problem), CrftagWarning, stacklevel=2)
 
 
 def are_spans(labels: Sequence[str]) -> bool:
@@ -83,9 +78,9 @@ def _is_table(head: Block, lines: list[str]) -> bool:
         if 2 * sum(separator in line for line in lines) > len(lines) and (
             2 * n_spaced <= len(lines) or all(separator in line.split()[0] for line in lines)
         ):
-            from crftag.formats.csv import even_columns
+            from crftag.formats.csv import fit_of
 
-            return even_columns(head, separator) > 1 and all(separator in line for line in lines[1:])
+            return fit_of(head, separator).n_columns > 1 and all(separator in line for line in lines[1:])
     return False
 
 
@@ -124,6 +119,18 @@ def check_columns(rows: Rows, recipe: Recipe, options: LayoutOptions) -> None:
     if layout.rules.is_table and 2 * words.count("") > len(words):
         remedy = "give `token_column`, and `sequence_column` if this one numbers the sequences"
         raise rows.error(f"column {layout.token_column} is mostly empty; {remedy}", 0)
+
+
+def other_width(rows: Rows) -> InputError | None:
+    """The first of some labelled rows whose sequence has other columns than its file."""
+    layout = rows.layout
+    if layout.format != "conll" or not layout.n_columns:
+        return None
+    n_columns = rows.widths + 1  # With the label.
+    if (token := first_of(n_columns != layout.n_columns)) is None:
+        return None
+    cause = f"this sequence has {n_columns[token]} columns, and the file's first lines have {layout.n_columns}"
+    return rows.error(f"{cause}; check that its columns mean the same, and that it has its labels", token)
 
 
 def _are_counting(words: Sequence[str]) -> bool:

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crftag.base import limits
-from crftag.base.errors import InputError
+from crftag.base.errors import InputError, warn
 from crftag.containers.alphabet import Alphabet
 from crftag.containers.corpus import UNKNOWN, Corpus, join_tokens, side_by_side
 from crftag.containers.strings import pack, take, unpack
@@ -87,17 +87,18 @@ class CorpusBuilder:
             self._n_joined = len(self._tokens)
 
     def _joined_tokens(self) -> Tokens:
-        """The parts as one. It lets go of them."""
+        """The parts as one, which takes their place so that they are not held twice."""
         features = self._featuriser.features
         numbers = (features.add if self._grow else features.find)(self._context_names.strings)
         for part, context in self._context.items():
             self._tokens[part] = side_by_side(self._tokens[part], context._replace(ids=numbers[context.ids]))
-        joined = join_tokens(self._tokens)
-        self._tokens.clear()
-        return joined
+        self._context.clear()
+        self._tokens = [join_tokens(self._tokens)]
+        self._n_joined = 1
+        return self._tokens[0]
 
     def corpus(self, name: str) -> Corpus:
-        """All that was added. Call it only once."""
+        """All that has been added so far."""
         if not self._tokens:
             raise no_sequences(name)
         weights = np.concatenate(self._weights)
@@ -152,10 +153,12 @@ class CorpusReader:
         builder = CorpusBuilder(featuriser, grow=True)
         sample = self._token_sample()
         widest = 0
+        odd_sequence = None
         for rows in chain([first], parts):
             builder.add(rows)
             widest = max(widest, int(rows.widths.max(initial=0)))
             self._note_widths(rows)
+            odd_sequence = odd_sequence or checks.other_width(rows)
             if sample and not rows.from_raw_text:
                 sample.add(rows.words, rows.sequence_starts)
         del first, rows
@@ -169,6 +172,8 @@ class CorpusReader:
             for rows in unlabelled_rows(unlabelled, self._reader(self._known())):
                 builder.add(replace(rows, labels=take(pack([UNKNOWN]), np.zeros(len(rows), np.intp))))
         corpus = builder.corpus(labelled.name)
+        if check and odd_sequence:
+            warn(odd_sequence)
         if check and labelled.has_label_column:
             vouched_for = bool(self._options.labelled or self._options.label_column is not None)
             check_labels(

@@ -7,12 +7,12 @@ from collections.abc import Collection, Sequence
 import numpy as np
 
 from crftag.base import limits
-from crftag.base.errors import InputError, quote
+from crftag.base.errors import InputError, quote, warn
 from crftag.containers.corpus import UNKNOWN, Corpus
 from crftag.containers.spans import Scheme
 from crftag.features.recipe import Recipe
 from crftag.formats.table import LAST
-from crftag.reading.checks import are_spans, label_first, warn
+from crftag.reading.checks import are_spans, label_first
 
 # New labels keep coming if this many occur only once, and they are this share of the tokens. In text the share is
 # 0.1 to 0.5; with the 472 tags of the Brown corpus it is under 0.05 from 500 tokens on.
@@ -38,16 +38,15 @@ def check_labels(corpus: Corpus, recipe: Recipe, first_words: Sequence[str], vou
     if not (vouched_for or layout.mallet_splitting):
         _refuse_other_fields(corpus, recipe, first_words, open_ended)
     if open_ended:
-        cause = f"has {len(counts):,} labels in {len(corpus.labels):,} lines"
         if not vouched_for:
+            cause = f"has {len(counts):,} labels in {len(corpus.labels):,} lines"
             warn(InputError(f"{cause}; check that each line has its label", name))
     elif layout.label_column == LAST and are_spans(first_words) and not (vouched_for or are_spans(corpus.label_names)):
         warn(InputError("has span labels first on each line, but the last field is the label; if that is wrong, give"
                         ' `label_column=0`', name))  # fmt: skip
     else:
-        breaches = (
-            None if layout.mallet_splitting else _breaches(corpus, recipe.default_label)
-        )  # Mallet has no schemes.
+        # Mallet has no schemes.
+        breaches = None if layout.mallet_splitting else _breaches(corpus, recipe.default_label)
         if doubt := breaches or _singletons(corpus, counts.tolist()):
             warn(doubt)
 

@@ -129,6 +129,8 @@ def discarding_labels(layout: Layout, present: bool, recipe: Recipe, known: Know
         return replace(layout, unwanted_label_width=0 if layout.header else fewest)
     if layout.label_column != LAST:
         return replace(layout, unwanted_label_width=1 if present else 0)
-    if known is None or not known.are_features(pack(known.labels)).any():
+    if known is None:
+        return replace(layout, unwanted_label_width=2 if present else 0)
+    if not known.are_features(pack(known.labels)).any():
         return layout  # The labels are unknown features, which change nothing.
     return replace(layout, unwanted_label_width=2 if present else most, unwanted_labels=tuple(known.labels))

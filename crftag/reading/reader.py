@@ -5,8 +5,9 @@ from dataclasses import replace
 from enum import Enum, auto
 from itertools import chain
 
-from crftag.base.errors import InputError, OptionError
+from crftag.base.errors import InputError, OptionError, warn
 from crftag.base.files import StrPath
+from crftag.containers.strings import unpack
 from crftag.features.recipe import Recipe
 from crftag.formats.blocks import BLOCK, Block, read_blocks
 from crftag.formats.layout import Layout, LayoutOptions
@@ -149,7 +150,8 @@ class Reader:
         if present is False:
             return layout
         if present is None and self._known is None and labels is Labels.UNWANTED and layout.label_column == LAST:
-            present = False  # Without a model, nothing tells a last label from a last feature.
+            # Without a model, little tells a last label from a last feature. But no built-in set reads span labels.
+            present = bool(recipe.feature_set) and checks.are_spans(unpack(rows.field(LAST)))
         if present is None:
             present = has_labels(rows, recipe, self._known)
         if present and labels is Labels.IF_PRESENT:
@@ -167,7 +169,7 @@ class Reader:
             doubt = checks.doubt_about_input(rows, lines, self._recipe, self._known)
             if doubt:
                 self._warned = True
-                checks.warn(doubt)
+                warn(doubt)
 
 
 def _head_of(block: Block) -> Block:

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from crftag.base.errors import InputError, quote
+from crftag.base.errors import InputError, quote, warn
 from crftag.containers.alphabet import Alphabet
 from crftag.containers.corpus import Corpus
 from crftag.containers.raw_bytes import as_bytes
@@ -17,7 +17,7 @@ from crftag.features.recipe import Recipe
 from crftag.formats.rows import Rows, first_of
 from crftag.formats.source import display_name
 from crftag.parallel.workers import Workers
-from crftag.standins.input import Reading, read_lines, warn
+from crftag.standins.input import Reading, read_lines
 from crftag.standins.training import collect
 from crftag.store.chains import recipe_of, runs_of
 from crftag.training.fit import Hooks, fit

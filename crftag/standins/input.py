@@ -1,12 +1,11 @@
 """Files as CRF++ and Wapiti read them: any bytes, cut at white space, with no header and nothing guessed."""
 
 import codecs
-import warnings
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
-from crftag.base.errors import CrftagWarning, InputError
+from crftag.base.errors import InputError, warn
 from crftag.containers.raw_bytes import as_text, is_utf8, texts_of
 from crftag.formats.blocks import BLOCK, Block, read_blocks
 from crftag.formats.rows import Rows, cut_lines, first_of
@@ -21,10 +20,6 @@ class _RawBlock(Block):
         start = self.data[: min(self.size, 4)].tobytes()
         if self.first_line == 1 and (b"\0" in start or start.startswith(_UTF16_MARKS)):
             raise InputError("is UTF-16 or binary; save it as UTF-8", self.name, 1)
-
-
-def warn(problem: InputError) -> None:
-    warnings.warn(str(problem), CrftagWarning, stacklevel=2)
 
 
 def read_lines(path: str) -> list[str]:

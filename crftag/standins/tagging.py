@@ -43,6 +43,10 @@ class Labeller:
 
     def predict(self, rows: Rows, probabilities: bool, pinned: bool = False) -> Prediction:
         recipe = self.model.recipe
+        layout = recipe.layout
+        if layout.rules.has_columns and layout.token_column and rows.widths.max() > 1:
+            cause = f"has several columns, and the model's token is not the first but column {layout.token_column}"
+            raise rows.error(f"{cause}; use 'crftag tag', which knows the model's columns", 0)
         usable = for_features(rows, recipe.fields_are_features or not recipe.dialect)
         return self._pipeline.predict(usable, self.n_best, probabilities=probabilities, pinned=pinned)
 

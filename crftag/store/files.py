@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from crftag.base.errors import CrftagError, ModelError, OptionError
-from crftag.base.files import StrPath, check_outputs, check_replaceable, file_name, replacing
+from crftag.base.files import StrPath, check_target, file_name, replacing
 from crftag.base.model_files import JAVA_MAGIC, NATIVE, WRITERS, ModelFile, recognise
 from crftag.base.output_kinds import MODEL, START_BYTES
 from crftag.crf.model import Model
@@ -96,8 +96,7 @@ def save_model(model: Model, path: StrPath, format: str = NATIVE.name) -> None:
     name = file_name(path)
     if not isinstance(format, str) or format not in WRITERS:
         raise OptionError(f"`format` must be one of {', '.join(WRITERS)}, not {format!r}")
-    check_outputs([name])
-    check_replaceable(name, MODEL)  # Before the writer does its work, or warns about a file that is never written.
+    check_target(name, MODEL)  # Before the writer does its work, or warns about a file that is never written.
     pieces = _imported(WRITERS[format])(model)
     with replacing(name, MODEL) as file:
         file.writelines(pieces)

@@ -198,3 +198,8 @@ def test_learning_writes_a_network_that_can_be_queried(crftag, saved, tmp_path):
     assert "\nMARKOV\n" in crftag("network", "learn", SPRINKLER, SAMPLES, "--given", "cloudy").ok()
     assert crftag("network", "learn", structure, data, "-o", structure).refused("also an input")
     assert crftag("network", "learn", SPRINKLER, SAMPLES, "--given", "0,1,2,3").refused("every variable is given")
+
+
+def test_options_that_have_no_effect_are_named(crftag):
+    assert "--iterations has no effect" in crftag("network", "map", SPRINKLER, "--iterations", "5").err
+    assert "--algorithm has no effect" in crftag("network", "learn", SPRINKLER, SAMPLES, "--algorithm", "cg").err

@@ -158,3 +158,19 @@ def test_the_estimator_describes_the_file_that_it_writes(tmp_path):
 )
 def test_the_checks_of_scikit_learn_that_fit_no_matrix(check):
     getattr(estimator_checks, f"check_{check}")("CRF", CRF())
+
+
+def test_a_trainer_may_train_again_and_take_more_sequences(tmp_path):
+    trainer = pycrfsuite.Trainer(params={"c2": 0.01}, verbose=False)
+    trainer.append([{"a": 1}, {"b": 1}], ["X", "Y"])
+    for name in ("first", "second"):
+        trainer.train(str(tmp_path / name))
+    assert (tmp_path / "first").read_bytes() == (tmp_path / "second").read_bytes()
+    trainer.append([{"c": 1}], ["Z"])
+    trainer.train(str(tmp_path / "third"))
+    tagger = opened(pycrfsuite, tmp_path / "third")
+    assert tagger.tag([{"a": 1}, {"b": 1}]) + tagger.tag([{"c": 1}]) == ["X", "Y", "Z"]
+
+
+def test_an_empty_label_is_taken_as_crfsuite_takes_it():
+    assert CRF(c2=0.01).fit([[{"a": 1}, {"b": 1}]], [["", "X"]]).predict_single([{"a": 1}]) == [""]

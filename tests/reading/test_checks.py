@@ -15,8 +15,8 @@ WORDS = [first + second for first in "abcdefghijklmnopqrstuvwxyz" for second in 
 
 @pytest.fixture
 def data(tmp_path):
-    (tmp_path / "data").write_bytes(TRAIN.read_bytes())
-    return tmp_path / "data"
+    (tmp_path / "data.txt").write_bytes(TRAIN.read_bytes())
+    return tmp_path / "data.txt"
 
 
 def test_tabs_separate_for_a_model_that_cuts_as_mallet_does(crftag, data, tmp_path):
@@ -50,9 +50,11 @@ def test_a_report_replaces_a_report(crftag):
         crftag("eval", "-m", "m", "--html", "page", TRAIN).ok()
 
 
-def test_stdout_may_not_go_to_an_input(clean_model, data):
+@pytest.mark.parametrize("in_folder", [False, True])
+def test_stdout_may_not_go_to_an_input(clean_model, data, in_folder):
+    path = data.parent if in_folder else data
     with data.open("ab") as out:
-        done = subprocess.run([*COMMAND, "tag", "-m", clean_model, data], stdout=out, stderr=subprocess.PIPE)
+        done = subprocess.run([*COMMAND, "tag", "-m", clean_model, path], stdout=out, stderr=subprocess.PIPE)
     assert (done.returncode, b"both an input and the output" in done.stderr) == (1, True)
     assert data.read_bytes() == TRAIN.read_bytes()
 

@@ -1,5 +1,6 @@
 """Labelled files as people have them. Each refusal's remedy is followed, and must work."""
 
+import bz2
 import json
 import random
 import unicodedata
@@ -272,3 +273,51 @@ def test_bare_words_may_be_numbers_or_be_followed_by_tabbed_lines(crftag, write)
     crftag("train", "-m", "m", *NER, write("Anna\tB-PER\nleft\tO\n\n" * 2)).ok()
     assert len(tagged(crftag, write("1,000\n2,500\n"))[0].split()) == 2
     assert tagged(crftag, write("Anna\n\n" * 9000 + "New York\tO\nleft\tO\n"))[-1].startswith("New York/")
+
+
+def test_training_names_a_sequence_of_another_width(crftag, write):
+    status, _, err = crftag("train", "-q", "-m", "m", "--format", "conll", write("a DT O\nb NN O\nc NN O\n\nd NN\n"))
+    assert status == 0
+    assert "line 5: this sequence has 2 columns, and the file's first lines have 3" in err
+
+
+def test_the_summary_names_the_columns_that_a_header_chose(crftag, write):
+    table = write("Sentence #,Word,Tag,POS\n1,Anna,B-PER,NNP\n,left,O,VBD\n")
+    summary = crftag("train", "-m", "m", "--format", "csv", table).err
+    assert "columns: token 'Word', label 'Tag', sequence 'Sentence #'\n" in summary
+
+
+def test_lists_may_not_hold_an_empty_label():
+    with pytest.raises(api.CrftagError, match="a label is empty"):
+        api.train([["Anna", "left"]], [["B-PER", ""]])
+
+
+@pytest.mark.parametrize("header", ["", "word;score;label\n"])
+def test_decimal_commas_do_not_separate_columns(crftag, write, header):
+    table = write(header + "Anna;0,5;B-PER\nleft;1,25;O\nOslo;2,0;B-LOC\n")
+    assert crftag("features", "--format", "csv", table).ok() == "Anna 0,5 B-PER\nleft 1,25 O\nOslo 2,0 B-LOC\n\n"
+
+
+def test_bzip2_is_called_by_name(crftag, tmp_path):
+    (tmp_path / "data").write_bytes(bz2.compress(b"Anna B-PER\n"))
+    assert crftag("train", "-m", "m", "data").refused("bzip2")
+
+
+def test_semicolons_within_a_field_do_not_separate_columns(crftag, write):
+    table = write("word,morphology,label\ncats,N;PL;NOM;F,X\ndog,N;SG;ACC;M,Y\n")
+    assert crftag("features", "--format", "csv", table).ok() == "cats N;PL;NOM;F X\ndog N;SG;ACC;M Y\n\n"
+
+
+def test_a_padded_header_names_the_added_column(crftag, write):
+    data = write("word \t label\t\nAnna\tB-PER\nleft\tO\n")
+    crftag("train", "-m", "m", "--format", "conll", data).ok()
+    assert crftag("tag", "-m", "m", "--output", "conll", data).ok().split()[:3] == ["word", "label", "predicted"]
+
+
+@pytest.mark.parametrize(
+    "options", [["--format", "conll", "--features", "chunk"], ["--features", "chunk"], ["--labelled", "true"]]
+)
+def test_features_without_labels_hold_no_trace_of_them(crftag, write, options):
+    printed = crftag("features", "--no-labels", *options, write("Anna B-PER\nleft O\n")).ok()
+    assert "anna" in printed.lower()
+    assert "PER" not in printed

@@ -118,3 +118,18 @@ def test_wapiti_continues_a_model_and_takes_held_out_data(crftag):
 def test_refusals(crftag, tmp_path, arguments, phrase):
     crftag(*arguments.split()).refused(phrase)
     assert not (tmp_path / "m").exists()
+
+
+def test_a_token_in_another_column_is_not_misread(crftag, tmp_path):
+    (tmp_path / "numbered").write_bytes(b"1 Anna B-PER\n2 left O\n")
+    (tmp_path / "words").write_bytes(b"U:%x[0,1]\n")
+    crftag("train", "-m", "m", "--token-column", "1", "--template", "words", "numbered").ok()
+    assert crftag("crf_test", "-m", "m", "numbered").refused("crftag tag")
+
+
+def test_simpletagger_does_not_train_a_model_that_it_could_not_save(crftag, tmp_path):
+    (tmp_path / "words").write_bytes(b"U:%x[0,0]\n")
+    (tmp_path / "data").write_bytes(b"Anna B-PER\nleft O\n")
+    crftag("crf_learn", "-t", "words", "data", "m").ok()
+    options = ["--train", "true", "--continue-training", "true", "--model-file", "m.txt"]
+    assert crftag("simpletagger", *options, "data").refused("--init")
