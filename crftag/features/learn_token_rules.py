@@ -22,7 +22,10 @@ _MOST_WORDS = 2000  # In a list. The commonest are kept.
 _LONGEST_BARE = 4  # Letters of an abbreviation that is known only by the period token after it.
 _NEARLY_ALWAYS = 0.8
 _RARE = 1 / 5000  # A character in a smaller share of the tokens is a stray, which the model has not learnt.
-_DASHES = 3  # Spaced dashes look like split hyphens, so those must outnumber whole words by this factor.
+_SPACED = 3  # A mark that had spaces around it looks split, so splits must outnumber whole words by this factor.
+_SLIPS = 2  # So many tokens of a kind may be mistakes, and make no rule.
+_JOINING_MARKS = "/+·"
+_SIGNS = f"+-−{APOSTROPHES}"
 _FEW_COMPOUNDS = 0.02  # Up to this share of hyphenated words may be like London-based or NATO-Russia by a slip.
 _SHORT_ELISIONS = "c d j l m n s t qu"  # Data with one of these may be too small to show the others.
 _CLITIC = r"(?i)(n't|'(s|d|m|re|ve|ll))$"
@@ -56,12 +59,16 @@ class TokenSample:
         return TokenRules(
             abbreviations=_listed(counts, _abbreviations(counts)),
             bare_abbreviations=_listed(counts, _bare_abbreviations(counts)),
+            mostly_words=_listed(counts, _mostly_words(counts)),
             plain_words=_listed(counts, _plain_words(counts)),
             starters=_listed(counts, _starters(counts)),
             elisions=_listed(counts, _elisions(counts)),
             ordinals=_has_ordinals(counts),
             clitics=_splits_clitics(counts),
             hyphens=_hyphens(counts),
+            joining_marks=_joining_marks(counts),
+            signs=_signs(counts),
+            runs_on=_runs_on(counts),
             unfolded=_unfolded(counts),
         )
 
@@ -71,7 +78,10 @@ class _Counts:
 
     def __init__(self, alphabet: Alphabet, numbers: Ints, are_last: Flags) -> None:
         self._words = np.array(alphabet.to_list(), object)
-        period, hyphen = alphabet.find(pack([".", "-"]))
+        self._alphabet = alphabet
+        self._numbers = numbers
+        self._are_last = are_last
+        (period,) = alphabet.find(pack(["."]))
         goes_on = ~are_last[:-1]
         self.anywhere = self._counted(numbers)
         self.first = self._counted(numbers[np.append(True, are_last[:-1])])
@@ -81,12 +91,19 @@ class _Counts:
         before_period = goes_on & (numbers[1:] == period)
         self.before_period = self._counted(numbers[:-1][before_period])
         self.before_inner_period = self._counted(numbers[:-1][before_period & ~are_last[1:]])
-        hyphens = np.flatnonzero((numbers[1:-1] == hyphen) & goes_on[:-1] & goes_on[1:])
-        self.around_hyphen = list(zip(self._words[numbers[hyphens]], self._words[numbers[hyphens + 2]]))
+        starts_lower = np.array([word[:1].islower() for word in self._words])
+        self.before_lower_case = self._counted(numbers[:-1][starts_lower[numbers[1:]]])
+        """Also across the end of a sequence."""
         self.with_apostrophe: Counter[str] = Counter()
         """In lower case, with a plain apostrophe."""
         for word in filter(re.compile(_APOSTROPHE_IN_WORD).search, self.anywhere):
             self.with_apostrophe[re.sub(_APOSTROPHE_IN_WORD, "'", word).lower()] += self.anywhere[word]
+
+    def around(self, mark: str) -> list[tuple[str, str]]:
+        """The words on each side of each token that is this mark, within a sequence."""
+        (number,) = self._alphabet.find(pack([mark]))
+        before = np.flatnonzero((self._numbers[1:-1] == number) & ~self._are_last[:-2] & ~self._are_last[1:-1])
+        return list(zip(self._words[self._numbers[before]], self._words[self._numbers[before + 2]]))
 
     def _counted(self, numbers: Ints) -> Counter[str]:
         counts = np.bincount(numbers)
@@ -140,6 +157,44 @@ def _starters(counts: _Counts) -> list[str]:
     ]
 
 
+def _mostly_words(counts: _Counts) -> list[str]:
+    """Such as the German Art, which is a noun and also stands for Artikel."""
+    rarer_with_period = (word for word in _abbreviations(counts) if counts.with_period[word] < counts.anywhere[word])
+    return [word for word in rarer_with_period if not _is_usual(word)]
+
+
+def _runs_on(counts: _Counts) -> bool:
+    """Whether a period before lower case is mostly part of a word. Only rare words tell of those that no list has."""
+    rare = (word for word, n in counts.with_period.items() if n == 1 and word.isalpha())
+    n_kept = sum(counts.before_lower_case[f"{word}."] for word in rare)
+    return n_kept > max(counts.before_lower_case["."], _SLIPS)
+
+
+def _is_kept_whole(n_whole: int, n_apart: int) -> bool:
+    return n_whole > _SLIPS and n_apart <= _SPACED * n_whole
+
+
+def _joining_marks(counts: _Counts) -> str:
+    def joins(mark: str) -> bool:
+        sides = ((word.split(mark), n) for word, n in counts.anywhere.items() if mark in word)
+        n_whole = sum(n for (left, right, *_), n in sides if left.isalpha() and right.isalpha())
+        return _is_kept_whole(n_whole, sum(left.isalpha() and right.isalpha() for left, right in counts.around(mark)))
+
+    return " ".join(filter(joins, _JOINING_MARKS))
+
+
+def _signs(counts: _Counts) -> str:
+    before_digit: Counter[str] = Counter()
+    for word, n in counts.anywhere.items():
+        if word[1:2].isdecimal():
+            before_digit[word[0]] += n
+
+    def is_sign(mark: str) -> bool:
+        return _is_kept_whole(before_digit[mark], sum(right[:1].isdecimal() for _, right in counts.around(mark)))
+
+    return " ".join(filter(is_sign, _SIGNS))
+
+
 def _elisions(counts: _Counts) -> list[str]:
     apart: Counter[str] = Counter()
     whole: Counter[str] = Counter()
@@ -184,8 +239,8 @@ def _hyphens(counts: _Counts) -> str:
             if left.isalpha() and right.isalpha():
                 differ = min(len(left), len(right)) > 2 and _case(left) != _case(right)
                 whole[differ] += counts.anywhere[word]
-    apart = sum((left + right).isalpha() and left.islower() == right.islower() for left, right in counts.around_hyphen)
-    if apart > _DASHES * (whole[False] + 1):
+    apart = sum((left + right).isalpha() and left.islower() == right.islower() for left, right in counts.around("-"))
+    if apart > _SPACED * (whole[False] + 1):
         return always
     return never if whole[True] > _FEW_COMPOUNDS * whole.total() else between_names
 

@@ -22,12 +22,16 @@ class TokenRules(NamedTuple):
 
     abbreviations: str = ""  # These keep their period, as initials and USUAL_ABBREVIATIONS do.
     bare_abbreviations: str = ""  # Their period is a token of its own, but ends no sentence.
+    mostly_words: str = ""  # These abbreviations are more often words, so a period that ends a sentence is apart.
     plain_words: str = ""  # These are not abbreviations, though they are among the usual ones.
     starters: str = ""  # Like The, these begin a sentence even after an abbreviation.
     elisions: str = ""  # With their apostrophe, these are split from the next word: l, qu.
     ordinals: bool = False  # A number of one or two digits keeps its period.
     clitics: bool = True  # 's, n't and their like are split off.
     hyphens: str = HYPHENS[0]
+    joining_marks: str = ""  # Between letters or digits, these are part of the word: km/h.
+    signs: str = ""  # Before a number, these are part of it: -3, '92.
+    runs_on: bool = False  # Before a word in lower case, any word keeps its period.
     unfolded: str = "‘’“”"  # The model knows these characters as they are, so folding leaves them.
 
     def settings(self) -> dict[str, Any]:

@@ -108,6 +108,9 @@ def _listed_words(rules: TokenRules) -> tuple[Longs, Ints]:
         kernel.PREFIX: _in_any_case(word_lists.PREFIXES),
         kernel.SECOND_HALF: _in_any_case(folding.SECOND_HALVES),
         kernel.PARTY: f"{word_lists.PARTIES} {word_lists.PARTIES.upper()}".split(),
+        kernel.MOSTLY_WORD: rules.mostly_words.split(),
+        kernel.JOINING_MARK: rules.joining_marks.split(),
+        kernel.SIGN: rules.signs.split(),
     }
     lists_of_key: dict[int, int] = {}
     for bit, words in lists.items():
@@ -163,7 +166,13 @@ def tokenize(text: str, split: str = "auto", starts_line: bool = True, rules: To
     size = len(codes) - kernel.LOOKAHEAD
     starts, ends, sentence_starts = (np.empty(size + 1, np.int64) for _ in range(3))
     code_points = kernel.CodePoints(
-        codes, kinds, *_listed_words(rules), rules.ordinals, rules.clitics, _HYPHENS[rules.hyphens]
+        codes,
+        kinds,
+        *_listed_words(rules),
+        ordinals=rules.ordinals,
+        clitics=rules.clitics,
+        hyphens=_HYPHENS[rules.hyphens],
+        runs_on=rules.runs_on,
     )
     trusted = _trusted_size(kinds[:size])
     n_sentences = sentences.split(code_points, size, trusted, mode, starts_line, starts, ends, sentence_starts)

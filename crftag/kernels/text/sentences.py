@@ -16,8 +16,10 @@ from crftag.kernels.text.tokenize import (
     CLOSER,
     DIGIT,
     DOT,
+    LINES,
     LONGEST_TOKEN,
     LOWER,
+    MOSTLY_WORD,
     NOTE,
     SPACE,
     STARTER,
@@ -105,6 +107,30 @@ def _is_over(ending: int, gap: int, newlines: int) -> bool:
 
 
 @inline
+def _may_run_on(text: CodePoints, period: int, start: int, length: int, mode: int) -> bool:
+    """Whether a sentence of `length` tokens ends in a word, a period and one space, which the next word may undo."""
+    if not (text.runs_on and mode <= LINES and 1 < length < LONG_SENTENCE and start == period + 2):
+        return False
+    is_spaced = text.kinds[period + 1] == SPACE and text.codes[period + 1] != TAB
+    return bool(is_spaced and text.codes[period] == DOT and in_word(text.kinds[period - 1]))
+
+
+@inline
+def _runs_on(text: CodePoints, sentence: int, word: int, start: int) -> bool:
+    """Whether the word from `word` is taken for an abbreviation, since lower case follows its period at `start`.
+
+    That shows nothing if the sentence began in lower case too.
+    """
+    return bool(text.kinds[start] == LOWER and text.kinds[sentence] != LOWER and start - word <= LONGEST_TOKEN)
+
+
+@inline
+def _sheds_period(text: CodePoints, start: int, end: int, mode: int) -> bool:
+    """Whether a sentence's last token is an ordinary word and a full stop, though it could be an abbreviation."""
+    return mode <= LINES and text.codes[end - 1] == DOT and lists_of(text, start, end - 1) & MOSTLY_WORD != 0
+
+
+@inline
 def _parts_cells(text: CodePoints, last_start: int, last_end: int, start: int) -> bool:
     """Whether two tokens of one line are in different cells. A bar is a cell of its own."""
     kinds = text.kinds
@@ -152,6 +178,13 @@ def split(
         gap = start - at
         known = start < trusted
         end = token_end(text, start, mode) if known else start
+        if ending == _PERIOD and _may_run_on(text, starts[n_tokens - 1], start, n_tokens - first, mode):
+            if not known:
+                ending = _OPEN  # So that the sentence waits for the next word.
+            elif _runs_on(text, starts[first], starts[n_tokens - 2], start):
+                ending = _OPEN
+                n_tokens -= 1
+                ends[n_tokens - 1] = at
         starts[n_tokens] = start
         ends[n_tokens] = end
         last_start = starts[n_tokens - 1] if n_tokens > first else start
@@ -169,6 +202,13 @@ def split(
                     over = verdict == ENDS
                     known = verdict != UNDECIDED
                     wrapped = 1
+        if over and ending == _ABBREVIATED and _sheds_period(text, last_start, at, mode):
+            ends[n_tokens - 1] = at - 1
+            starts[n_tokens] = at - 1
+            ends[n_tokens] = at
+            n_tokens += 1
+            starts[n_tokens] = start
+            ends[n_tokens] = end
         if over:
             n_sentences += 1
             first = n_tokens

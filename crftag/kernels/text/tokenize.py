@@ -1,6 +1,6 @@
 """Find where a token ends. docs/ner.md gives the rules.
 
-A token depends only on the text from its first character up to the next space.
+A token depends only on the text between the spaces around it. sentences.py may then join or split a period.
 """
 
 from typing import NamedTuple
@@ -12,13 +12,14 @@ from crftag.kernels.jit.decorators import inline, kernel
 NEWLINE, BREAK, SPACE, MARK, UPPER, LOWER, CASELESS, DIGIT, IDEOGRAPH = range(1, 10)
 # Kinds of punctuation. A BAR parts the cells of a table, and a NOTE starts the mark of a footnote.
 STOP, WIDE_STOP, CLOSER, APOSTROPHE, HYPHEN, BULLET, BAR, NOTE, OTHER = range(10, 19)
-# Ways to split.
+# Ways to split. Those up to LINES find tokens by the rules.
 AUTO, LINES, TOKENS, CHARACTERS = range(4)
 # Where a hyphen splits a word.
 BETWEEN_NAMES, NEVER, ALWAYS = range(3)
 # A bit for each list of words. features/token_rules.py and ner/word_lists.py say what they hold.
 ABBREVIATION, BARE_ABBREVIATION, PLAIN_WORD, STARTER, CLITIC, ELISION = (1 << bit for bit in range(6))
 MINOR_WORD, HEADING, PREFIX, SECOND_HALF, PARTY = (1 << bit for bit in range(6, 11))
+MOSTLY_WORD, JOINING_MARK, SIGN = (1 << bit for bit in range(11, 14))
 
 LONGEST_TOKEN = 1024  # In characters. A wider gap between two tokens ends a sentence.
 LOOKAHEAD = 32  # The most characters read past the end of a longest token. So many spaces must follow the text.
@@ -45,6 +46,7 @@ class CodePoints(NamedTuple):
     ordinals: int  # Whether a short number keeps its period.
     clitics: int  # Whether they are split off.
     hyphens: int  # BETWEEN_NAMES, NEVER or ALWAYS.
+    runs_on: int  # Whether any word keeps its period before a word in lower case.
 
 
 @inline
@@ -175,15 +177,15 @@ def _joins(text: CodePoints, part: int, at: int) -> bool:
     """Whether the punctuation at `at` holds the letters or digits from `part` to those after it."""
     kinds = text.kinds
     code = text.codes[at]
-    if code == _COMMA or code == _COLON or code == _SLASH:
-        return bool(kinds[at - 1] == DIGIT and kinds[at + 1] == DIGIT)
+    if (code == _COMMA or code == _COLON or code == _SLASH) and kinds[at - 1] == DIGIT and kinds[at + 1] == DIGIT:
+        return True
     if kinds[at] == HYPHEN:
         return _hyphen_joins(text, part, at)
     if code == DOT:
         return _period_joins(text, part, at)
     if kinds[at] == APOSTROPHE:
         return _clitic_end(text, at) == 0
-    return bool(code == _AT or code == AMPERSAND or code == _UNDERSCORE)
+    return bool(code == _AT or code == AMPERSAND or code == _UNDERSCORE or lists_of(text, at, at + 1) & JOINING_MARK)
 
 
 @inline
@@ -239,6 +241,14 @@ def _word_end(text: CodePoints, start: int, limit: int) -> int:
 
 
 @inline
+def _is_sign(text: CodePoints, at: int) -> bool:
+    """Whether this character belongs to a number after it, as in -3 or '92."""
+    if text.kinds[at + 1] != DIGIT or (at > 0 and in_word(text.kinds[at - 1])):
+        return False
+    return lists_of(text, at, at + 1) & SIGN != 0
+
+
+@inline
 def token_end(text: CodePoints, start: int, mode: int) -> int:
     """Where the token that starts here ends."""
     codes = text.codes
@@ -251,9 +261,10 @@ def token_end(text: CodePoints, start: int, mode: int) -> int:
             at += 1
         return at
     if mode != CHARACTERS and kinds[start] != IDEOGRAPH:
+        is_word = in_word(kinds[start])
         tagged = (code == _AT or code == HASH) and UPPER <= kinds[at] <= CASELESS  # @name or #topic.
-        if tagged or in_word(kinds[start]):
-            return _word_end(text, at if tagged else start, limit)
+        if is_word or tagged or _is_sign(text, start):
+            return _word_end(text, start if is_word else at, limit)
         if kinds[start] == APOSTROPHE and _clitic_end(text, start):
             return _clitic_end(text, start)
         while at < limit and codes[at] == code:  # Repeated punctuation is one token.
