@@ -11,7 +11,8 @@ _MINIMAL_KEYS = {"annotation_id", "annotator", "lead_time", "created_at", "updat
 
 
 def is_task(record: dict[str, Any]) -> bool:
-    return isinstance(record.get("data"), dict)
+    """Another tool's record may have metadata under this key, beside its text."""
+    return isinstance(record.get("data"), dict) and not isinstance(record.get("text"), str)
 
 
 def is_minimal_task(record: dict[str, Any]) -> bool:

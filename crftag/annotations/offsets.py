@@ -105,7 +105,7 @@ def _stretches(text: str, mark: Mark) -> list[Span]:
         if spans and not text[spans[-1].end : start].strip():
             spans[-1] = spans[-1]._replace(end=max(end, spans[-1].end))
         else:
-            spans.append(Span(start, end, mark.type.strip()))
+            spans.append(Span(start, end, unicodedata.normalize("NFC", mark.type.strip())))
     return spans
 
 

@@ -19,12 +19,11 @@ from crftag.features.folding import folded
 from crftag.formats.layout import Layout
 from crftag.formats.rows import Rows
 from crftag.kernels.arrays import Longs
-from crftag.ner.tokenizer import END_OF_FILE, tokenize
+from crftag.ner.tokenizer import END_OF_TEXT, tokenize
 
 LAYOUT = Layout("conll", labelled=True)
 """Rows of a token and its label."""
 
-_END_OF_TEXT = "\n" + END_OF_FILE
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _NOT_IN_LABELS = re.compile("[\t\r\n\ud800-\udfff]")
 _LINE_END = re.compile(r"\r\n?|\n")
@@ -173,7 +172,7 @@ def _line_numbers(examples: Sequence[MarkedText], token_starts: Longs, first_tok
 def rows_of_texts(examples: Sequence[MarkedText], target: Target, events: Events) -> ExampleRows:
     """The tokens of some texts from one file, labelled by their spans."""
     name = examples[0].origin.file
-    texts = [example.text + _END_OF_TEXT for example in examples]
+    texts = [example.text + END_OF_TEXT for example in examples]
     shifts = _starts(texts)
     limits.require_memory(_BYTES_PER_CHARACTER * shifts[-1], f"{name}: reading a text", "split it into shorter texts")
     scheme, coding = target.scheme()

@@ -22,6 +22,8 @@ _HYPHENS = dict(zip(HYPHENS, (kernel.BETWEEN_NAMES, kernel.NEVER, kernel.ALWAYS)
 
 END_OF_FILE = "\x1c"
 """ASCII's file separator, which ends a sentence however text is split."""
+END_OF_TEXT = "\n" + END_OF_FILE
+"""Follows each of several texts that are tokenised together."""
 
 _SUSPECT = 0x80  # Added to the kind of a character that may start a repair.
 _CACHED_MODELS = 8

@@ -60,6 +60,7 @@ WRITERS = {
     "JSON-MIN": lambda text, spans: (
         {"text": text, "annotator": 1, "annotation_id": 7} | ({"ner": values(text, spans)} if spans else {})
     ),
+    "with metadata": lambda text, spans: {"text": text, "label": spans, "data": {"source": "web"}},
     "both keys": lambda text, spans: {"text": text, "label": spans, "spans": objects(spans)},
 }
 LAYOUTS = {
@@ -315,3 +316,10 @@ def test_damaged_records_are_read_or_refused(export, tool):
         except InputError:
             n_refused += 1
     assert 0 < n_refused < 60
+
+
+def test_a_type_is_the_same_with_separate_accents(tmp_path):
+    path = tmp_path / "a.jsonl"
+    path.write_text(json.dumps({"text": "a b", "label": [[0, 1, "CAF\u00c9"], [2, 3, "CAFE\u0301"]]}), "utf-8")
+    (example,) = read_examples(path, "utf-8", Events())
+    assert [span.type for span in checked_spans(example, Events())] == ["CAF\u00c9"] * 2

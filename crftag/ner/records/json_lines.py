@@ -36,6 +36,20 @@ def _members(text: str, at: int) -> Iterator[_Member]:
         yield _Member(key, start, at)
 
 
+def _along(record: str, name: str) -> Iterator[list[_Member]]:
+    """For each key on the way to a field, as `_nested` goes, the members that have that key."""
+    at = 0
+    while True:
+        members = list(_members(record, at))
+        key = name if any(member.key == name for member in members) else name.partition(".")[0]
+        found = [member for member in members if member.key == key]
+        yield found
+        if key == name or not found or record[found[-1].start] != "{":
+            return
+        name = name[len(key) + 1 :]
+        at = found[-1].start
+
+
 def _nested(record: Any, name: str) -> Any:
     """The value of a key or, if there is no such key, of a path with dots between its keys."""
     if not isinstance(record, dict):
@@ -95,22 +109,18 @@ class JsonLines:
                 yield prefix + key
 
     def locate(self, record: str, field: int) -> Typed:
-        name = self._wanted[field]
-        at = 0
-        while True:
-            members = {member.key: member for member in _members(record, at)}
-            if name in members:
-                return Typed(members[name].start + 1, members[name].end - 1, _ESCAPES)
-            outer, _, name = name.partition(".")
-            at = members[outer].start
+        member = list(_along(record, self._wanted[field]))[-1][-1]
+        return Typed(member.start + 1, member.end - 1, _ESCAPES)
 
     def _check_keys(self, lines: list[str], first_line: int, values: list[list[Any]]) -> None:
         """Refuse a record that has a wanted key twice, of which only the last value would be read."""
         text = "".join(lines)
         for field, read in zip(self._wanted, values):
-            key = json.dumps(field, ensure_ascii=False)
-            if text.count(key) <= len(read) - read.count(None):  # As in most files, whose lines then need no look.
-                continue
-            for number, line in enumerate(lines, first_line):
-                if line.count(key) > 1 and sum(member.key == field for member in _members(line, 0)) > 1:
-                    raise InputError(f"has the key {quote(field)} twice; rename one", self._name, number)
+            n_read = len(read) - read.count(None)
+            keys = {field, *field.split(".")}
+            for spelling in {json.dumps(key, ensure_ascii=escaped) for key in keys for escaped in (False, True)}:
+                if text.count(spelling) <= n_read:  # As in most files, whose lines then need no look.
+                    continue
+                for number, line in enumerate(lines, first_line):
+                    if line.count(spelling) > 1 and any(len(members) > 1 for members in _along(line, field)):
+                        raise InputError(f"has the key {quote(field)} twice; rename one", self._name, number)

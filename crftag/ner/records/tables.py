@@ -69,6 +69,9 @@ class Table:
         if not are_last and n_lines == len(start) and header[-1].endswith(("\r", "\n")):  # A quoted name goes on.
             return at
         self._columns = [self._column(header, field, first_line + at) for field in self._wanted]
+        if len(set(self._columns)) < len(set(self._wanted)):
+            cause = f"has one column for two of the names {listed(self._wanted)}"
+            raise InputError(f"{cause}; name it once", self._name, first_line + at)
         self._header = header
         return at + n_lines
 

@@ -16,7 +16,7 @@ from crftag.ner.redaction.tokens import NOT_HIDDEN, Judged
 _JOINERS = byte_set("@#._-/")
 _PIECE = re.compile(r"[^\W\d_]{3,}")  # Of an address or a compound. Shorter ones match by chance.
 _ADDRESS = re.compile(r"[@#._/]")
-_SHORTEST_SURNAME = 4  # That is looked for beside an initial.
+_NAME_LENGTHS = range(4, 25)  # Of a name that is looked for at either end of a longer run of letters.
 
 
 class _SureNames(NamedTuple):
@@ -107,11 +107,12 @@ class Names:
 
 
 def _pieces_of(compound: str) -> list[str]:
-    """Its runs of letters and, in an address such as `mkeller@example.org`, each also without an initial."""
+    """Its runs of letters and, in an address such as `mkeller@example.org` or `@annaberg`, their starts and ends."""
     pieces = _PIECE.findall(compound)
     if "@" not in compound:
         return pieces
-    return [*pieces, *(rest for piece in pieces if len(piece) > _SHORTEST_SURNAME for rest in (piece[1:], piece[:-1]))]
+    cuts = [(piece, length) for piece in pieces for length in _NAME_LENGTHS if length < len(piece)]
+    return [*pieces, *(piece[:length] for piece, length in cuts), *(piece[-length:] for piece, length in cuts)]
 
 
 class _Compounds:

@@ -15,6 +15,7 @@ from crftag.kernels.text.interning import Strings
 from crftag.kernels.text.matching import Pattern
 from crftag.ner.batches import Batch, passages_of
 from crftag.ner.finder import Found, Search
+from crftag.ner.names import PATTERN_TYPES
 from crftag.ner.passages import Passage, PassageText
 from crftag.ner.phrases import plain_words
 from crftag.ner.redaction.carrying import Names
@@ -43,6 +44,9 @@ class Hider:
         self._search = search
         self._threshold = threshold
         self._scheme = search.finder.scheme
+        # The words of a date or of an address do not stand for it. The last item is for NOT_HIDDEN.
+        is_name = [name in self._scheme.types or name not in PATTERN_TYPES for name in search.finder.types]
+        self._is_carried = np.array([*is_name, False])
 
     def __call__(self, batch: Batch, workers: Workers | None = None) -> Hidden:
         """What to hide. Any `workers` share the passages, which suits one long text."""
@@ -92,7 +96,7 @@ class Hider:
         types[entity_tokens] = np.repeat(found.types, lengths)
         is_sure = probabilities >= _SURE
         is_sure[entity_tokens] = True
-        is_sure &= types < len(by_type)  # The words of a date or of an address do not stand for it.
+        is_sure &= self._is_carried[types]
         starts_entity = np.zeros(len(starts), bool)
         starts_entity[np.intersect1d(found.spans.starts, found.spans.stops)] = True
 

@@ -15,6 +15,7 @@ _FORM = "write a phrase or a /pattern/, a tab, and a type"
 _PATTERN = re.compile(r"/(.+)/(i?)")
 _LIKE_PATTERN = re.compile(r"\\[dDwWsSb]|\[\^?\w-\w|\.[*+]|\{[0-9]+(,[0-9]*)?\}|\(\?[:i]")
 _QUOTED = re.compile(r'"((?:[^"]|"")*)"')
+_COMMENT = re.compile(r"# |#[^\t]*$")  # A rule may start with #tag.
 _HEADINGS = ("type", "label")
 
 
@@ -38,22 +39,24 @@ class Rules:
         self.rules: list[Rule] = []
         self.types: dict[str, int] = {}
         """Each type that the rules give, with its first line."""
+        is_first = True
         for number, line in enumerate(re.split(r"\r\n?|\n", read_text(path, encoding)), 1):
             line = line.lstrip("\ufeff").rstrip()
-            if line and not (line.startswith("#") and "\t" not in line):
-                self._add(number, [_unquoted(field.strip()) for field in line.split("\t") if field.strip()])
+            if not line or _COMMENT.match(line):
+                continue
+            fields = [_unquoted(field.strip()) for field in line.split("\t") if field.strip()]
+            if len(fields) != 2 or not all(fields):
+                raise InputError(f"is not a rule; {_FORM}", self.name, number)
+            if not (is_first and _is_header(*fields)):
+                self._add(number, *fields)
+            is_first = False
         if not self.rules:
             raise InputError(f"has no rules; on each line, {_FORM}", self.name)
 
     def __repr__(self) -> str:
         return f"<Rules: {len(self.rules):,} from {self.name}>"
 
-    def _add(self, line: int, fields: list[str]) -> None:
-        if len(fields) != 2 or not all(fields):
-            raise InputError(f"is not a rule; {_FORM}", self.name, line)
-        phrase, type_name = fields
-        if not self.rules and type_name.lower() in _HEADINGS:
-            return
+    def _add(self, line: int, phrase: str, type_name: str) -> None:
         if type_name != NO_ENTITY and type_name not in self.types:
             if is_span_label(type_name):
                 remedy = f"give a type such as PER, or {NO_ENTITY} for no entity"
@@ -69,6 +72,11 @@ class Rules:
             raise InputError(f"{quote(phrase)} looks like a pattern; {remedy}", self.name, line)
         else:
             self.rules.append(Rule(line, phrase, None, type_name))
+
+
+def _is_header(first: str, second: str) -> bool:
+    """LABEL in capitals may be a type, as that of a record company is, unless the first field has that form too."""
+    return second.lower() in _HEADINGS and (first.isupper() or not second.isupper())
 
 
 def _unquoted(field: str) -> str:

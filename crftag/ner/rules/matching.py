@@ -17,9 +17,7 @@ from crftag.ner.passages import Passage
 from crftag.ner.phrases import Phrases, no_matches, plain_words
 from crftag.ner.rules.files import NO_ENTITY, Rule, Rules
 from crftag.ner.rules.patterns import Patterns
-from crftag.ner.tokenizer import END_OF_FILE, tokenize
-
-_SEPARATOR = "\n" + END_OF_FILE
+from crftag.ner.tokenizer import END_OF_TEXT, tokenize
 
 
 def types_with(known: tuple[str, ...], rules: Rules) -> tuple[str, ...]:
@@ -39,12 +37,13 @@ class _PhraseRules:
     """The rules that are phrases, split into tokens as the text will be."""
 
     def __init__(self, rules: Rules, types: Ints, split: str, token_rules: TokenRules) -> None:
-        self._rules = rules
+        self._name = rules.name
+        self._rules = rules.rules  # Not `rules` itself, or its entry in _matchers would keep it alive.
         numbers = np.flatnonzero([rule.pattern is None for rule in rules.rules]).astype(np.int32)
         phrases = [rules.rules[number].phrase for number in numbers.tolist()]
-        text = _SEPARATOR.join([*phrases, ""])
+        text = END_OF_TEXT.join([*phrases, ""])
         starts, ends, sentence_starts, *_ = tokenize(text, split, rules=token_rules)
-        sizes = np.fromiter(map(len, phrases), np.int64, len(phrases)) + len(_SEPARATOR)
+        sizes = np.fromiter(map(len, phrases), np.int64, len(phrases)) + len(END_OF_TEXT)
         bounds = np.searchsorted(starts, offsets_of(sizes))
         self._check(numbers, bounds, sentence_starts)
 
@@ -68,16 +67,16 @@ class _PhraseRules:
     def _check(self, numbers: Ints, bounds: Longs, sentence_starts: Longs) -> None:
         too_long = numbers[np.diff(bounds) > PHRASE_WORDS]
         if len(too_long):
-            line = self._rules.rules[too_long[0]].line
-            raise LimitError(f"the phrase has more than {PHRASE_WORDS} tokens; shorten it", self._rules.name, line)
+            line = self._rules[too_long[0]].line
+            raise LimitError(f"the phrase has more than {PHRASE_WORDS} tokens; shorten it", self._name, line)
         n_sentences = np.diff(np.searchsorted(sentence_starts, bounds))
         self._warn(numbers[n_sentences != 1], "is not read as part of one sentence, so it cannot match; shorten it")
 
     def _warn(self, numbers: Ints, problem: str) -> None:
         if len(numbers):
-            rule: Rule = self._rules.rules[numbers[0]]
+            rule: Rule = self._rules[numbers[0]]
             others = f" (and {len(numbers) - 1:,} more like it)" if len(numbers) > 1 else ""
-            message = InputError(f"{quote(rule.phrase)} {problem}{others}", self._rules.name, rule.line)
+            message = InputError(f"{quote(rule.phrase)} {problem}{others}", self._name, rule.line)
             warnings.warn(str(message), CrftagWarning, stacklevel=2)
 
     def match(self, passage: Passage, text: Text, found: Longest) -> None:

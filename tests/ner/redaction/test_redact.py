@@ -207,3 +207,35 @@ def test_the_help_and_the_manual_state_one_miss_rate(crftag):
     rates = re.findall(r"[\d.]+%", help_text)
     assert rates and "not a guarantee" in help_text
     assert all(f"| {rate} |" in (ROOT / "docs" / "redaction.md").read_text("utf-8") for rate in rates)
+
+
+def test_a_name_of_a_rules_own_type_is_carried(english, write):
+    rules = write("Zorblax\tCLIENT", "rules.tsv")
+    redacted = english.redact("Zorblax paid. ZORBLAX and zorblax@x.org left.", rules=rules, types="CLIENT")
+    assert redacted == "[CLIENT] paid. [CLIENT] and [CLIENT] left."
+
+
+@pytest.mark.parametrize("address", ["annaberg@x.org", "@annaberg", "ajberg@x.org", "bergaj@x.org"])
+def test_a_name_is_carried_into_a_longer_address(after_dear, address):
+    text = f"Dear Anna Berg , write to {address} or info@x.org"
+    redacted = library.load(after_dear).redact(text, types="PER", threshold=0.5)
+    assert redacted == "Dear [PER] , write to [PER] or info@x.org"
+
+
+@pytest.mark.parametrize(
+    ("content", "fields", "message"),
+    [
+        ('{"u": {"b": "Dear A B", "b": "x"}}', ["u.b"], "twice"),
+        ('{"u": {"b": "Dear A B"}, "u": {"b": "x"}}', ["u.b"], "twice"),
+        ('{"t\\u00e9": "Dear A B", "t\\u00e9": "x"}', ["té"], "twice"),
+        ("id,note\n1,Dear A B", ["note", "Note"], "one column"),
+    ],
+)
+def test_a_field_that_is_there_twice_is_refused(english, write, tmp_path, content, fields, message):
+    with pytest.raises(library.CrftagError, match=message):
+        english.redact_files(write(content), tmp_path / "out", text_field=fields, threads=1)
+
+
+def test_a_key_may_recur_at_another_depth(redact, write):
+    path = write('{"b": "y", "u": {"u": 1, "b": "Dear A B"}}\n{"u": 2, "v": {"u": 3}}\n')
+    assert '{"b": "y", "u": {"u": 1, "b": "Dear [PER]"}}' in redact("--text-field", "u.b", path).out

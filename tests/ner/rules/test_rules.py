@@ -1,8 +1,10 @@
 """Rules, from their file to the entities that they fix."""
 
+import gc
 import io
 import json
 import random
+import weakref
 
 import numpy as np
 import pytest
@@ -39,10 +41,22 @@ def found(english, write):
         ("2006\tO", "It was in 2006.", []),
         ("red\tORG\ngreen\tORG", "so red green won", [("red", "ORG"), ("green", "ORG")]),
         ('\ufeffphrase\ttype\r\n# note\r\n\r\n"#tag"\t"X"\t\r\n', "a phrase, #tag", [("#tag", "X")]),
+        ("motown\tLABEL\nstax\tLABEL", "Motown and Stax", [("Motown", "LABEL"), ("Stax", "LABEL")]),
+        ("TEXT\tLABEL\nstax\tlabel", "so TEXT and stax", [("stax", "label")]),
+        ("# red\tX\n# /\\d+/\tX\ngreen\tY", "so # red green", [("green", "Y")]),
     ],
 )
 def test_matches(found, rules, text, expected):
     assert found(rules, text) == expected
+
+
+def test_rules_are_freed_after_use(english, write):
+    rules = library.Rules(write("Acme\tORG"))
+    english.entities("Acme", rules=rules)
+    reference = weakref.ref(rules)
+    del rules
+    gc.collect()
+    assert reference() is None
 
 
 @pytest.mark.parametrize(("word", "type_name"), [("Berg", "O"), ("Berg", "ORG"), ("Anna", "TITLE"), ("Maria", "PER")])
