@@ -106,16 +106,16 @@ def _is_over(ending: int, gap: int, newlines: int) -> bool:
     return gap > 0 and (ending == _PERIOD or ending == _CLOSED or (ending == _EXCLAIMED and newlines > 0))
 
 
-@inline
+@kernel
 def _may_run_on(text: CodePoints, period: int, start: int, length: int, mode: int) -> bool:
     """Whether a sentence of `length` tokens ends in a word, a period and one space, which the next word may undo."""
-    if not (text.runs_on and mode <= LINES and 1 < length < LONG_SENTENCE and start == period + 2):
+    if not (mode <= LINES and 1 < length < LONG_SENTENCE and start == period + 2):
         return False
     is_spaced = text.kinds[period + 1] == SPACE and text.codes[period + 1] != TAB
     return bool(is_spaced and text.codes[period] == DOT and in_word(text.kinds[period - 1]))
 
 
-@inline
+@kernel
 def _runs_on(text: CodePoints, sentence: int, word: int, start: int) -> bool:
     """Whether the word from `word` is taken for an abbreviation, since lower case follows its period at `start`.
 
@@ -124,7 +124,7 @@ def _runs_on(text: CodePoints, sentence: int, word: int, start: int) -> bool:
     return bool(text.kinds[start] == LOWER and text.kinds[sentence] != LOWER and start - word <= LONGEST_TOKEN)
 
 
-@inline
+@kernel
 def _sheds_period(text: CodePoints, start: int, end: int, mode: int) -> bool:
     """Whether a sentence's last token is an ordinary word and a full stop, though it could be an abbreviation."""
     return mode <= LINES and text.codes[end - 1] == DOT and lists_of(text, start, end - 1) & MOSTLY_WORD != 0
@@ -178,7 +178,11 @@ def split(
         gap = start - at
         known = start < trusted
         end = token_end(text, start, mode) if known else start
-        if ending == _PERIOD and _may_run_on(text, starts[n_tokens - 1], start, n_tokens - first, mode):
+        if (
+            text.runs_on
+            and ending == _PERIOD
+            and _may_run_on(text, starts[n_tokens - 1], start, n_tokens - first, mode)
+        ):
             if not known:
                 ending = _OPEN  # So that the sentence waits for the next word.
             elif _runs_on(text, starts[first], starts[n_tokens - 2], start):

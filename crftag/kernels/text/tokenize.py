@@ -240,12 +240,11 @@ def _word_end(text: CodePoints, start: int, limit: int) -> int:
     return _punctuated_end(text, start, at, limit)
 
 
-@inline
+@kernel
 def _is_sign(text: CodePoints, at: int) -> bool:
-    """Whether this character belongs to a number after it, as in -3 or '92."""
-    if text.kinds[at + 1] != DIGIT or (at > 0 and in_word(text.kinds[at - 1])):
-        return False
-    return lists_of(text, at, at + 1) & SIGN != 0
+    """Whether this character belongs to the digit after it, as in -3 or '92."""
+    follows_word = at > 0 and in_word(text.kinds[at - 1])
+    return not follows_word and lists_of(text, at, at + 1) & SIGN != 0
 
 
 @inline
@@ -261,10 +260,11 @@ def token_end(text: CodePoints, start: int, mode: int) -> int:
             at += 1
         return at
     if mode != CHARACTERS and kinds[start] != IDEOGRAPH:
-        is_word = in_word(kinds[start])
+        if in_word(kinds[start]):
+            return _word_end(text, start, limit)
         tagged = (code == _AT or code == HASH) and UPPER <= kinds[at] <= CASELESS  # @name or #topic.
-        if is_word or tagged or _is_sign(text, start):
-            return _word_end(text, start if is_word else at, limit)
+        if tagged or (kinds[at] == DIGIT and _is_sign(text, start)):
+            return _word_end(text, at, limit)
         if kinds[start] == APOSTROPHE and _clitic_end(text, start):
             return _clitic_end(text, start)
         while at < limit and codes[at] == code:  # Repeated punctuation is one token.
