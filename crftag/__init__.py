@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from crftag.tagger import train as train
     from crftag.training.progress import Progress as Progress
 
-__version__ = "0.1.0"
+__version__ = "0.2.0.dev0"
 
 _HOMES = {
     "CrftagError": "base.errors",

@@ -137,10 +137,10 @@ def _identity(path: StrPath) -> object:
     return status.st_dev, status.st_ino
 
 
-def check_stdout(inputs: Iterable[StrPath]) -> None:
-    """Refuse an input that stdout goes to: `>` has emptied it, and `>>` would feed it without end."""
+def check_stdout(inputs: Iterable[StrPath], descriptor: int = _STDOUT) -> None:
+    """Refuse an input that stdout, or its stand-in, goes to: `>` has emptied it, and `>>` would feed it without end."""
     try:
-        status = os.fstat(_STDOUT)
+        status = os.fstat(descriptor)
     except OSError:
         return
     if not stat.S_ISREG(status.st_mode):

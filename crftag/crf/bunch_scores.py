@@ -53,7 +53,7 @@ class BunchScorer:
         add_up(self._design, buffer, 0, self._n_bunches, buffer[self._first_row :])
 
     def spread(self, gradient: Floats) -> None:
-        spread(self._design, gradient[self._first_row :], 0, self._n_bunches, 1.0, gradient)
+        spread(self._design, gradient[self._first_row :], 0, self._n_bunches, gradient)
 
 
 def _members(bunches: Bunches, features: Longs) -> tuple[Longs, Longs]:

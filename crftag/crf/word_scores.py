@@ -141,7 +141,7 @@ class VectorMatrix:
 
     def spread(self, matrix: Floats, gradient: Floats) -> None:
         """The transpose of `of`."""
-        spread(self.design, matrix, 0, self.n_features, 1.0, gradient)
+        spread(self.design, matrix, 0, self.n_features, gradient)
 
 
 class VectorScorer:
@@ -224,6 +224,6 @@ class WordScorer:
 
     def spread(self, rows: WordRows, gradient: Floats) -> None:
         """Add the residuals that tokens have left in `rows` to the gradient of the buffer."""
-        spread(self._design, rows.residuals, 0, self._n_rows, 1.0, gradient)
+        spread(self._design, rows.residuals, 0, self._n_rows, gradient)
         if self.vectors:
             self.vectors.spread(self.vectors.every_word, rows.residuals, gradient)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crftag.base.errors import OptionError
+from crftag.base.errors import OptionError, warn
 from crftag.base.files import StrPath
 from crftag.containers.alphabet import Alphabet
 from crftag.containers.strings import pack, take, unpack
@@ -118,4 +118,4 @@ def _check_last_columns(rows: Rows) -> None:
     if third_holds_labels and (n_runs.max() == 1 or not gold_is_elsewhere):
         raise doubt
     if len(n_runs) >= _TELLING_SEQUENCES and n_runs.max() == 1:
-        checks.warn(doubt)
+        warn(doubt)

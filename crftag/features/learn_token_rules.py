@@ -13,7 +13,7 @@ import numpy as np
 from crftag.containers.alphabet import Alphabet
 from crftag.containers.strings import pack
 from crftag.features.folding import APOSTROPHES, INVISIBLE, fold
-from crftag.features.token_rules import HYPHENS, LONGEST_WORD, USUAL_ABBREVIATIONS, TokenRules
+from crftag.features.token_rules import HYPHEN_RULES, LONGEST_WORD, USUAL_ABBREVIATIONS, TokenRules
 from crftag.kernels.arrays import Flags, Ints, Longs
 from crftag.kernels.text.interning import Strings
 
@@ -68,6 +68,7 @@ class TokenSample:
             hyphens=_hyphens(counts),
             joining_marks=_joining_marks(counts),
             signs=_signs(counts),
+            hashtags=_keeps_hashtags(counts),
             runs_on=_runs_on(counts),
             unfolded=_unfolded(counts),
         )
@@ -195,6 +196,12 @@ def _signs(counts: _Counts) -> str:
     return " ".join(filter(is_sign, _SIGNS))
 
 
+def _keeps_hashtags(counts: _Counts) -> bool:
+    n_whole = sum(n for word, n in counts.anywhere.items() if word.startswith("#") and word[1:2].isalpha())
+    n_apart = sum(right[:1].isalpha() for _, right in counts.around("#"))
+    return n_apart <= max(n_whole, _SLIPS)
+
+
 def _elisions(counts: _Counts) -> list[str]:
     apart: Counter[str] = Counter()
     whole: Counter[str] = Counter()
@@ -231,7 +238,7 @@ def _case(word: str) -> str:
 
 
 def _hyphens(counts: _Counts) -> str:
-    between_names, never, always = HYPHENS
+    between_names, never, always = HYPHEN_RULES
     whole: Counter[bool] = Counter()  # By whether the two sides differ in case, as where the usual rule splits.
     for word in counts.anywhere:
         if "-" in word:

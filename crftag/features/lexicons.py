@@ -19,7 +19,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from crftag.base.files import StrPath
 from crftag.containers.alphabet import Alphabet
@@ -27,7 +27,7 @@ from crftag.containers.strings import pack
 from crftag.containers.words import renumbered
 from crftag.features.lexicon_files import MOST_LAYERS, Phrase, read_entries
 from crftag.features.vocabulary import Vocabulary
-from crftag.kernels.arrays import Ints, Longs, offsets_of
+from crftag.kernels.arrays import Ints, Longs, narrowed, offsets_of
 from crftag.kernels.text.interning import Strings
 from crftag.kernels.text.matching import N_PLACES, Trie, find_phrases
 
@@ -41,12 +41,6 @@ _MOST_COMBINATIONS = 1 << 28  # Times N_PLACES, they fit an int32.
 def lexicon_name(path: StrPath) -> str:
     """The name that a lexicon has in features, and gives to phrases that have no class."""
     return re.sub(r"\W", "_", Path(path).name.partition(".")[0]) or "lexicon"
-
-
-def _narrowed(numbers: ArrayLike) -> NDArray[Any]:
-    """In the smallest unsigned type that holds them."""
-    array = np.asarray(numbers, np.int64)
-    return array.astype(np.min_scalar_type(array.max(initial=0)))
 
 
 def marks_a_phrase(feature: str, name: str) -> bool:
@@ -84,11 +78,11 @@ def read_lexicon(path: StrPath, encoding: str = "utf-8") -> Tables:
 
     word_text, word_lengths = Alphabet(words).arrays()
     return {
-        "word_lengths": _narrowed(word_lengths),
-        "edge_counts": _narrowed(np.bincount(parents, minlength=len(nodes))),
-        "edge_words": _narrowed([nodes[phrase[-1:]] for phrase in edges]),
-        "entries": _narrowed(entries),
-        "classes": _narrowed(list(combinations)).ravel(),
+        "word_lengths": narrowed(word_lengths),
+        "edge_counts": narrowed(np.bincount(parents, minlength=len(nodes))),
+        "edge_words": narrowed([nodes[phrase[-1:]] for phrase in edges]),
+        "entries": narrowed(entries),
+        "classes": narrowed(list(combinations)),
         "word_text": word_text,
         "class_text": np.frombuffer("\n".join(names).encode(), np.uint8),
         "layers": np.array([n_layers], np.uint8),

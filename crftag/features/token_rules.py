@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-HYPHENS = ("between names", "never", "always")
+HYPHEN_RULES = ("between names", "never", "always")
 """Where a hyphen splits a word."""
 LONGEST_WORD = 24  # In characters, of a word in a list.
 
@@ -28,9 +28,10 @@ class TokenRules(NamedTuple):
     elisions: str = ""  # With their apostrophe, these are split from the next word: l, qu.
     ordinals: bool = False  # A number of one or two digits keeps its period.
     clitics: bool = True  # 's, n't and their like are split off.
-    hyphens: str = HYPHENS[0]
+    hyphens: str = HYPHEN_RULES[0]
     joining_marks: str = ""  # Between letters or digits, these are part of the word: km/h.
     signs: str = ""  # Before a number, these are part of it: -3, '92.
+    hashtags: bool = True  # Before a letter, # is part of the word.
     runs_on: bool = False  # Before a word in lower case, any word keeps its period.
     unfolded: str = "‘’“”"  # The model knows these characters as they are, so folding leaves them.
 
@@ -46,7 +47,7 @@ class TokenRules(NamedTuple):
                 raise ValueError("its rules for raw text have an unknown setting")
         self = cls(**settings)
         words = " ".join(value for value in self._replace(unfolded="") if isinstance(value, str)).split()
-        if self.hyphens not in HYPHENS or max(map(len, words)) > LONGEST_WORD:
+        if self.hyphens not in HYPHEN_RULES or max(map(len, words)) > LONGEST_WORD:
             raise ValueError("impossible rules for raw text")
         return self
 

@@ -17,9 +17,10 @@ from crftag.kernels.arrays import Flags, Floats, Longs, UInts, offsets_of, padde
 from crftag.kernels.text.interning import Strings
 from crftag.vectors import pieces
 from crftag.vectors.interface import WordVectors
+from crftag.vectors.names import PIECES
 
 OWN = "own"
-"""The source that is the table in the model. The other is `pieces.NAME`."""
+"""The source that is the table in the model. The other is `PIECES`."""
 
 # Far beyond any use, and low enough that a model file cannot make memory grow or scores overflow.
 _MOST_RULES = 64
@@ -39,7 +40,7 @@ class VectorRule(NamedTuple):
     def is_possible(self) -> bool:
         return (
             [type(item) for item in self] == [str, int, int, float, bool]
-            and self.source in (OWN, pieces.NAME)
+            and self.source in (OWN, PIECES)
             and abs(self.step) <= _FURTHEST_STEP
             and self.n_dimensions > 1
             and 0 < self.scale <= _LARGEST_SCALE

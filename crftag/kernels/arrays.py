@@ -1,7 +1,9 @@
 """Array types that kernels take, and allocation that suits vector loads."""
 
+from typing import Any
+
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 Flags = NDArray[np.bool_]
 Bytes = NDArray[np.uint8]
@@ -55,3 +57,9 @@ def ranges(starts: NDArray[np.integer], lengths: NDArray[np.integer]) -> Longs:
     joined = np.arange(offsets[-1], dtype=np.int64)
     joined += np.repeat(starts - offsets[:-1], lengths)
     return joined
+
+
+def narrowed(numbers: ArrayLike) -> NDArray[Any]:
+    """Whole numbers, flat and in the smallest unsigned type that holds them."""
+    array = np.asarray(numbers)
+    return array.astype(np.min_scalar_type(int(array.max(initial=0)))).ravel()

@@ -12,9 +12,8 @@ from crftag.kernels.arrays import Longs, offsets_of
 from crftag.ner.documents import Document
 from crftag.ner.finder import Entity, Search
 from crftag.ner.passages import DocumentPart, Passage, RecordParts, passages_for
-from crftag.ner.tokenizer import END_OF_FILE, tokenize
+from crftag.ner.tokenizer import END_OF_TEXT, tokenize
 
-_SEPARATOR = "\n" + END_OF_FILE
 _LONGEST_PASSAGE = 2 * CHUNK  # In characters. With room to spare, the records of a chunk make one passage.
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
@@ -73,13 +72,13 @@ def _runs(starts: Longs) -> Iterator[tuple[int, int]]:
 
 def batches_of(texts: list[str]) -> Iterator[Batch]:
     """Texts that come from no file, as batches of even size."""
-    return (batch_of(texts[first:stop]) for first, stop in _runs(batch_of(texts).text_starts(len(_SEPARATOR))))
+    return (batch_of(texts[first:stop]) for first, stop in _runs(batch_of(texts).text_starts(len(END_OF_TEXT))))
 
 
 def passages_of(batch: Batch, search: Search) -> Iterator[tuple[int, Passage]]:
     """Each passage, after the number of the text that its first part is from. The other parts follow on from that."""
     recipe = search.finder.recipe
-    starts = batch.text_starts(len(_SEPARATOR))
+    starts = batch.text_starts(len(END_OF_TEXT))
     for first, stop in _runs(starts):
         records = batch.records(first, stop)
         if starts[stop] - starts[first] > _LONGEST_PASSAGE:
@@ -88,7 +87,7 @@ def passages_of(batch: Batch, search: Search) -> Iterator[tuple[int, Passage]]:
             for passage in passages_for(recipe, [Document(batch.files[first], chunks)], search.split):
                 yield first, passage._replace(records=records)
             continue
-        text = without_surrogates(_SEPARATOR.join([*batch.texts[first:stop], ""]))
+        text = without_surrogates(END_OF_TEXT.join([*batch.texts[first:stop], ""]))
         members = zip(batch.files[first:stop], (starts[first:stop] - starts[first]).tolist(), repeat(0), repeat(1))
         sentences = tokenize(text, search.split, rules=recipe.token_rules)
         yield first, Passage(text, sentences, list(map(DocumentPart._make, members)), 0, records=records)

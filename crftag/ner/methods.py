@@ -3,12 +3,13 @@
 import io
 import os
 from collections.abc import Iterable
+from contextlib import suppress
 from functools import cached_property, partial
 from itertools import chain
 from typing import TYPE_CHECKING, BinaryIO, NoReturn
 
 from crftag.base.errors import InputError, OptionError
-from crftag.base.files import StrPath, file_name
+from crftag.base.files import StrPath, check_stdout, file_name
 from crftag.ner.names import THRESHOLD
 from crftag.parallel.workers import Workers
 from crftag.prediction.pipeline import Pipeline
@@ -145,6 +146,8 @@ class RawTextMethods:
         if isinstance(file, io.TextIOBase) or not hasattr(file, "write"):
             raise OptionError("`file` must be open for writing bytes, as by open(path, 'wb')")
         files = _find_files(_listed(paths), glob, text_field)
+        with suppress(AttributeError, io.UnsupportedOperation):  # A file in memory has no descriptor.
+            check_stdout(files, file.fileno())
         style = EntityStyle(
             output or default_output(least_sure),
             split,

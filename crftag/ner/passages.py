@@ -18,7 +18,7 @@ from crftag.formats.source import CHUNK, count_line_ends
 from crftag.kernels.arrays import Flags, Longs
 from crftag.kernels.text.scan import CR, LF
 from crftag.ner.documents import Document
-from crftag.ner.tokenizer import END_OF_FILE, Sentences, tokenize
+from crftag.ner.tokenizer import END_OF_FILE, END_OF_TEXT, Sentences, tokenize
 
 # Much is done once for each distinct word of a passage, so long ones are quicker. Short ones keep more threads busy.
 _MOST_GROWTH = 4
@@ -155,7 +155,7 @@ class _Backlog:
         part = self.parts.pop()
         self.size = part.start
         if part.offset:
-            self.open(part.name, part.offset, part.line, "\n" + END_OF_FILE)
+            self.open(part.name, part.offset, part.line, END_OF_TEXT)
 
     def take(self, unfinished: bool) -> Iterator[Passage]:
         """The whole sentences, if there is anything to hand on. An `unfinished` last document stays open."""
@@ -209,7 +209,7 @@ def make_passages(
             report(error)
             backlog.drop()
         else:
-            backlog.extend(END_OF_FILE if ends_line else "\n" + END_OF_FILE)
+            backlog.extend(END_OF_FILE if ends_line else END_OF_TEXT)
         if backlog.size >= size:
             yield from backlog.take(unfinished=False)
     if backlog.parts:

@@ -9,7 +9,7 @@ import numpy as np
 from crftag.base.errors import InputError, OptionError
 from crftag.containers.characters import CharacterTable
 from crftag.features import folding
-from crftag.features.token_rules import HYPHENS, USUAL_ABBREVIATIONS, USUAL_RULES, TokenRules
+from crftag.features.token_rules import HYPHEN_RULES, USUAL_ABBREVIATIONS, USUAL_RULES, TokenRules
 from crftag.kernels.arrays import Bytes, Ints, Longs, UInts
 from crftag.kernels.text import sentences
 from crftag.kernels.text import tokenize as kernel
@@ -18,7 +18,7 @@ from crftag.ner.names import SPLITS
 from crftag.ner.repairs import Repairs, find_repairs, settled
 
 _MODES = dict(zip(SPLITS, (kernel.AUTO, kernel.LINES, kernel.TOKENS, kernel.CHARACTERS), strict=True))
-_HYPHENS = dict(zip(HYPHENS, (kernel.BETWEEN_NAMES, kernel.NEVER, kernel.ALWAYS), strict=True))
+_HYPHENS = dict(zip(HYPHEN_RULES, (kernel.BETWEEN_NAMES, kernel.NEVER, kernel.ALWAYS), strict=True))
 
 END_OF_FILE = "\x1c"
 """ASCII's file separator, which ends a sentence however text is split."""
@@ -174,6 +174,7 @@ def tokenize(text: str, split: str = "auto", starts_line: bool = True, rules: To
         ordinals=rules.ordinals,
         clitics=rules.clitics,
         hyphens=_HYPHENS[rules.hyphens],
+        hashtags=rules.hashtags,
         runs_on=rules.runs_on,
     )
     trusted = _trusted_size(kinds[:size])

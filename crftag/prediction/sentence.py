@@ -41,7 +41,8 @@ class SentenceTagger:
         self._local = threading.local()
         recipe = decoder.model.recipe
         any_fields_serve = recipe.layout.field_of(recipe.layout.token_column) == 0 and not recipe.first_field_only
-        plain = any_fields_serve and not (recipe.template or recipe.vector_rules or len(decoder.model.conjunctions))
+        makes_features = recipe.template or recipe.vector_rules or len(decoder.model.conjunctions)
+        plain = any_fields_serve and not makes_features and not recipe.bioes
         self._applies = plain and scratch_bytes(decoder.chain, _TOKENS, sums=False) <= _MOST_SCRATCH
 
     def _prepare(self) -> _Bound:

@@ -7,7 +7,6 @@ from itertools import pairwise
 import numpy as np
 
 from crftag.base.errors import InputError
-from crftag.base.errors import warn as warn  # For callers that have a doubt from here.
 from crftag.containers.corpus import flattened
 from crftag.containers.spans import is_span_label
 from crftag.containers.strings import take, unpack

@@ -13,7 +13,7 @@ from crftag.base.errors import CrftagError, ModelError
 from crftag.base.model_files import CRFTAG_MAGIC
 from crftag.crf.model import Model
 from crftag.features.recipe import Recipe
-from crftag.kernels.arrays import Flags, offsets_of
+from crftag.kernels.arrays import Flags, narrowed, offsets_of
 from crftag.store.checked import checked_features, checked_model, checked_topology, require, require_below
 
 MAGIC = CRFTAG_MAGIC + b"\n"
@@ -51,11 +51,6 @@ def _padding(size: int) -> int:
     return -size % _ALIGNMENT
 
 
-def _narrowed(array: NDArray[Any]) -> NDArray[Any]:
-    """Whole numbers, flat and in the smallest unsigned type that holds them."""
-    return array.astype(np.min_scalar_type(int(array.max(initial=0)))).ravel()
-
-
 def _settings(recipe: Recipe) -> dict[str, Any]:
     """The recipe's settings, without those that version 1 lacks unless they are in use."""
     defaults = Recipe().settings()
@@ -80,11 +75,11 @@ def encode(model: Model) -> Iterator[bytes | memoryview]:
         "permitted": np.packbits(topology.permitted),
         "connected": np.packbits(topology.connected),
         "feature_text": text,
-        "feature_lengths": _narrowed(lengths),
-        "weight_counts": _narrowed(np.diff(model.starts)),
-        "sets": _narrowed(model.sets),
+        "feature_lengths": narrowed(lengths),
+        "weight_counts": narrowed(np.diff(model.starts)),
+        "sets": narrowed(model.sets),
         "weights": model.weights,
-        "conjunctions": _narrowed(model.conjunctions),
+        "conjunctions": narrowed(model.conjunctions),
     } | {_RECIPE + name: np.ravel(table) for name, table in model.recipe.tables.items()}
     settings = _settings(model.recipe)
     header = {

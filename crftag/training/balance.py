@@ -32,6 +32,8 @@ _MOST_TOKENS = 200_000  # By default. The folds triple the time of training, and
 def _obstacle(options: Options) -> str | None:
     if options.trainer.counting:
         return "algorithm"
+    if not options.end_weights:  # A boost is a weight at a sequence's start too.
+        return "end_weights=False"
     return "partial" if options.partial else None
 
 
@@ -88,12 +90,12 @@ def _cross_validated(
 
 
 def balanced(
-    model: Model,
     corpus: Corpus,
     options: Options,
     old: Model | None,
     judge: Callable[[Model], float] | None,
     workers: Workers,
+    model: Model,
 ) -> Model:
     """The model of this corpus with the best boost for its new types: by `judge`, or else by cross-validation."""
     outside = model.recipe.default_label

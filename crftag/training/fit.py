@@ -34,6 +34,7 @@ class Hooks(NamedTuple):
     progress: Listener | None = None
     judge: Callable[[Model], float] | None = None  # Gives a held-out score. The model that scores best is kept.
     watch: Callable[[Progress, Model], None] | None = None  # Not called in the rounds of feature induction.
+    adjust: Callable[[Model], Model] | None = None  # Changes the last model, before pruning renumbers its features.
 
 
 NO_HOOKS = Hooks()
@@ -56,8 +57,7 @@ def follow(steps: Steps, model_at: Callable[[Floats], Model], iterations: int, h
     best: Progress | None = None
     run = Run(steps, iterations)
     for iteration, (objective, x) in enumerate(run):
-        is_candidate = iteration > 0 or iterations == 0
-        score = hooks.judge(model_at(x)) if hooks.judge and is_candidate else None
+        score = hooks.judge(model_at(x)) if hooks.judge and iteration > 0 else None
         step = Progress(iteration, objective, time.perf_counter() - started, score)
         history.append(step)
         if hooks.progress is not None:
@@ -69,6 +69,8 @@ def follow(steps: Steps, model_at: Callable[[Floats], Model], iterations: int, h
             best_x = x.copy()
         if best and iteration - best.iteration >= max(_PATIENCE, best.iteration // 2):
             return Outcome(model_at(best_x), best, history, Stop.HELD_OUT)
+    if hooks.judge and best is None:  # No step was taken, so the start is the result.
+        history[-1] = history[-1]._replace(dev_score=hooks.judge(model_at(x)))
     return Outcome(model_at(best_x if best else x.copy()), best or history[-1], history, run.stop)
 
 
@@ -155,5 +157,7 @@ def fit(
         cause = "training stalled short of the optimum, so the model may be poor"
         remedy = "if one feature's values span many powers of ten, use their logarithms"
         warnings.warn(f"{cause}; {remedy}", CrftagWarning, stacklevel=1)
-    model = _pruned(outcome.model, options)
-    return replace(model, origin=_origin(problem, options, outcome, keep)), outcome.history
+    model = replace(outcome.model, origin=_origin(problem, options, outcome, keep))
+    if hooks.adjust is not None:
+        model = hooks.adjust(model)
+    return _pruned(model, options), outcome.history

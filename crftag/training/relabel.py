@@ -6,20 +6,20 @@ import numpy as np
 
 from crftag.containers.corpus import Corpus, with_only
 from crftag.containers.spans import Coding, Scheme
-from crftag.crf.decoder import Decoder
 from crftag.crf.masks import EITHER, choices_in
 from crftag.crf.model import Model
 from crftag.features.conjunctions import conjoin
 from crftag.kernels.arrays import Ints
 from crftag.parallel.workers import Workers
 from crftag.prediction.deciding import outer_labels
+from crftag.training.heldout import best_labels
 
 
 def guesses_of(model: Model, corpus: Corpus, workers: Workers) -> Ints:
     """The model's inner label for each token of a corpus whose features extend its own."""
     is_known = np.arange(len(corpus.features)) < len(model.features)
     tokens = conjoin(with_only(corpus.tokens, is_known), model.conjunctions)
-    return np.concatenate(Decoder(model).over(tokens, workers, lambda lattices: lattices.best().labels[0]))
+    return best_labels(model, replace(corpus, tokens=tokens), workers)
 
 
 def _coding(model: Model, scheme: Scheme, corpus: Corpus, workers: Workers) -> Coding:

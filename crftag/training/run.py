@@ -23,13 +23,13 @@ from crftag.reading.settings import FEATURE_SETTINGS, make_recipe, with_more_lex
 from crftag.training.adapting import unmarked_types, with_names_of, with_own_entities
 from crftag.training.balance import balanced, check_balance, suits_balance
 from crftag.training.bioes import as_bioes, as_bioes_of, check_bioes
+from crftag.training.continuing import is_retraining
+from crftag.training.defaults import suited
 from crftag.training.fit import Hooks, fit
 from crftag.training.options import Options
 from crftag.training.progress import Listener, Progress
 from crftag.training.relabel import in_scheme_of
 from crftag.training.vectors import VectorChoice
-
-_SPANS_VARIANCE = 100.0  # People annotate little text, with few entities, and a weak prior scores better on that.
 
 
 class Training:
@@ -50,6 +50,8 @@ class Training:
         self._init = init
         self._encoding = encoding
         self._unmarked: list[str] = []  # The old model's types that the data says nothing about.
+        self._kept = init  # The model whose knowledge the data does not hold.
+        self._given = {name for name, value in settings.items() if value is not None}
         self.options = Options.of(**settings)
         check_bioes(self._bioes, self.options, init)
         check_balance(self._balance, self.options)
@@ -60,9 +62,6 @@ class Training:
                 features["features"] = features["features"] or "ner"
             recipe = make_recipe(layout, default_label=self.options.default_label, encoding=encoding, **features)
             self._vectors = VectorChoice(vectors, recipe, self.options)
-            self.options = self._vectors.suited(self.options, settings)
-            if is_spans and self.options.trainer.minimiser and settings.get("gaussian_variance") is None:
-                self.options = replace(self.options, gaussian_variance=_SPANS_VARIANCE)
             recipe = self._vectors.for_reading(with_context(recipe, context))
             self.reader = CorpusReader(self._for_algorithm(recipe), Alphabet(), layout, encoding, workers)
         else:
@@ -89,6 +88,8 @@ class Training:
             changed.append("orders")
         if options.default_label not in (Options.default_label, init.recipe.default_label):
             changed.append("default_label")
+        if init.topology.is_mallet and not options.end_weights:
+            changed.append("end_weights")
         if changed:
             raise OptionError(f"`init` keeps the old model's features and shape; leave out `{changed[0]}`")
         self.options = replace(options, default_label=init.recipe.default_label)
@@ -107,10 +108,13 @@ class Training:
         if self._init is not None:
             corpus = self._adapted(corpus, self._init)
         if self._vectors:
-            if not is_annotated:
-                self.options = self._vectors.for_corpus(self.options, corpus)
             self.reader.recipe = self._vectors.with_table(self.reader.recipe, corpus, self._workers)
-        return self._in_inner_labels(corpus)
+        corpus = self._in_inner_labels(corpus)
+        is_afresh = self._init is None or (not self.options.centred_prior and is_retraining(corpus, self._init))
+        self._kept = None if is_afresh else self._init
+        if is_afresh:
+            self.options = suited(self.options, self._given, self.reader.recipe, len(corpus.labels), is_annotated)
+        return corpus
 
     def _labelled(self, data: Data, learning: bool) -> Labelled:
         """A file may show that it holds annotations, unless the format or a new model's features depend on it."""
@@ -155,9 +159,12 @@ class Training:
             held_out = self.reader.read_held_out(self._labelled(dev, learning=False), parts.append)
             held_out = self._relabelled(held_out, partial=False)
             judge = functools.partial(dev_score, held_out, parts, self._unmarked, self._workers)
-        model, history = fit(corpus, self.reader.recipe, options, self._workers, self._init, Hooks(progress, judge))
+        hooks = Hooks(progress, judge)
         if self._balance:
-            model = balanced(model, corpus, options, self._init, judge, self._workers)
+            hooks = hooks._replace(
+                adjust=functools.partial(balanced, corpus, options, self._kept, judge, self._workers)
+            )
+        model, history = fit(corpus, self.reader.recipe, options, self._workers, self._init, hooks)
         if self._vectors:
             model = replace(model, origin={**model.origin, **self._vectors.counts})
         if self._unmarked:

@@ -1,6 +1,5 @@
 """Which word vectors a new model has, and how it reads them. A model stores its rules, so these may change freely."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -12,7 +11,7 @@ from crftag.formats.source import display_name
 from crftag.parallel.workers import Workers
 from crftag.reading.settings import paths_in
 from crftag.training.options import Options
-from crftag.vectors.names import BUNDLED, NONE
+from crftag.vectors.names import BUNDLED, NONE, PIECES
 
 
 class _Reading(NamedTuple):
@@ -34,10 +33,6 @@ _USUAL = [
 ]
 _OF_SETS = {"ner": [*_USUAL, _Reading(0, 64, 1.5, if_capitalised=True)], "pos": _USUAL, "chunk": _USUAL}
 _OF_OTHERS = _OF_SETS["ner"]
-_NER_VARIANCE = 3.0  # Scores as well as the usual one, in fewer iterations.
-_TOLERANCE = 0.01  # Vectors make the optimum slow to reach, and the last hundredth changes no score.
-_LARGE_NER_TOLERANCE = 0.05  # Nor does the last twentieth on a large corpus of entities.
-_LARGE_TOKENS = 100_000
 
 
 class VectorChoice:
@@ -57,28 +52,8 @@ class VectorChoice:
         self._bundled = BUNDLED in given or (by_default and NONE not in given)
         self._file: StrPath | None = files[0] if files else None
         self._readings = _OF_SETS.get(recipe.feature_set, _OF_OTHERS)
-        self._feature_set = recipe.feature_set
-        self._chose_tolerance = False
         self.counts: dict[str, int] = {}
         """How many of the file's words were kept, and how many were left out for each reason."""
-
-    def suited(self, options: Options, given: Mapping[str, Any]) -> Options:
-        """The options, with the defaults that suit a set and its vectors in place of any that were not `given`."""
-        if not (self._feature_set and self._bundled):
-            return options
-        defaults: dict[str, Any] = {}
-        if self._feature_set == "ner":
-            defaults["gaussian_variance"] = _NER_VARIANCE
-        if not options.l1:  # That penalty needs the late iterations to bring weights to zero.
-            defaults["tolerance"] = _TOLERANCE
-            self._chose_tolerance = given.get("tolerance") is None
-        return replace(options, **{name: value for name, value in defaults.items() if given.get(name) is None})
-
-    def for_corpus(self, options: Options, corpus: Corpus) -> Options:
-        """The `suited` options, with the default that depends on the corpus."""
-        if self._chose_tolerance and self._feature_set == "ner" and len(corpus.labels) >= _LARGE_TOKENS:
-            return replace(options, tolerance=_LARGE_NER_TOLERANCE)
-        return options
 
     def for_reading(self, recipe: Recipe) -> Recipe:
         """The recipe with which to read the data. The file's rules have no table until `with_table`."""
@@ -88,9 +63,8 @@ class VectorChoice:
 
     def _rules(self, n_own_dimensions: int) -> list[Any]:
         from crftag.features.word_vectors import OWN, VectorRule
-        from crftag.vectors.pieces import NAME
 
-        rules = [VectorRule(NAME, *reading) for reading in self._readings if self._bundled]
+        rules = [VectorRule(PIECES, *reading) for reading in self._readings if self._bundled]
         if self._file is not None:
             own = [VectorRule(OWN, *reading) for reading in self._readings]
             rules += [rule._replace(n_dimensions=min(rule.n_dimensions, n_own_dimensions)) for rule in own]

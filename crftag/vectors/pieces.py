@@ -13,11 +13,9 @@ from crftag.kernels.arrays import LANES, Bytes, Floats
 from crftag.kernels.text.interning import Strings
 from crftag.kernels.text.wordpiece import COMPOSES, FOLDS, LOWER, UPPER, Pieces, mean_pieces
 from crftag.vectors import piece_file
+from crftag.vectors.names import PIECES
 
-NAME = "mbert-1"
-"""How a model refers to these vectors. Any change to a word's vector, by the table or the code, needs a new name."""
-
-PATH = Path(__file__).parent.parent / "models" / f"{NAME}.pieces"
+PATH = Path(__file__).parent.parent / "models" / f"{PIECES}.pieces"
 MOST_DIMENSIONS = 96
 
 _LONGEST_RESPELT = 1000  # In bytes. No word is longer, and NFC takes quadratic time on a long run of accents.

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from crftag.base.errors import ModelError
 from crftag.containers.alphabet import Alphabet
 from crftag.containers.strings import pack, take, unpack
-from crftag.kernels.arrays import Floats
+from crftag.kernels.arrays import Floats, narrowed
 from crftag.kernels.text.interning import Strings
 from crftag.vectors.projection import Reals, at_unit_length
 
@@ -57,7 +57,7 @@ class WordTable:
         text, lengths = self.words.arrays()
         return {
             "text": text,
-            "lengths": lengths.astype(np.min_scalar_type(lengths.max())),
+            "lengths": narrowed(lengths),
             "codes": self._codes.ravel(),
         }
 

@@ -109,3 +109,8 @@ def test_characters_of_the_data_are_not_folded():
 def test_impossible_rules_are_refused(settings):
     with pytest.raises(ValueError, match="rules for raw text"):
         TokenRules.restore(settings)
+
+
+@pytest.mark.parametrize("tokens", ["in #Oslo .", "in # Oslo ."])
+def test_hashtags_are_split_as_in_the_data(tokens):
+    assert split("in #Oslo.", learnt(tokens, 5)) == tokens

@@ -96,3 +96,12 @@ def test_only_the_bundled_model_and_its_heirs_have_the_grammar(tmp_path):
 def test_a_broken_word_is_one_row_of_columns(crftag, tmp_path):
     (tmp_path / "text").write_bytes(b"Margaret Wil-\r\n son left")
     assert crftag("ner", "--output", "conll", tmp_path / "text").ok().split()[::2] == ["Margaret", "Wilson", "left"]
+
+
+def test_the_file_being_written_is_not_read(tmp_path):
+    (tmp_path / "a.txt").write_bytes(b"Anna Berg left.")
+    with (
+        (tmp_path / "out.txt").open("wb") as file,
+        pytest.raises(CrftagError, match="both an input and"),
+    ):
+        load().write_entities(tmp_path, file)

@@ -35,3 +35,18 @@ def test_a_model_with_nothing_to_gain_is_left_alone():
 def test_conflicts_are_refused():
     with pytest.raises(OptionError, match="conflicts with `partial`"):
         api.train(names_in_doubt(0), balance=True, partial=True)
+    with pytest.raises(OptionError, match="conflicts with `end_weights=False`"):
+        api.train(names_in_doubt(0), balance=True, end_weights=False)
+
+
+@pytest.mark.parametrize("pruning", [{"l1": 0.01}, {"min_count": 2}])
+def test_held_out_data_is_scored_in_the_numbering_that_it_was_read_in(pruning):
+    bold = api.train(names_in_doubt(0), dev=names_in_doubt(2), balance=True, **pruning)
+    assert bold.report["dev_score"] == pytest.approx(bold.evaluate(names_in_doubt(2)).scores.f1)
+    assert bold.report["dev_score"] > 0.5
+
+
+def test_retraining_balances_again():
+    bold = api.train(names_in_doubt(0), balance=True)
+    again = api.train(names_in_doubt(0), init=bold, balance=True)
+    assert again.report["boost"] == bold.report["boost"]

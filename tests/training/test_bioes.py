@@ -124,3 +124,19 @@ def test_a_model_is_taught_in_any_scheme_and_keeps_its_own(tagger, lesson):
     assert taught.report["dev_score"] == 1
     with pytest.raises(api.CrftagError, match="leave out `forbidden`"):
         api.train([words], [lesson], init=tagger, forbidden="O,B-PER")
+
+
+def test_one_sentence_of_ready_made_features_gets_outer_labels():
+    fields = [[[word, word[0]] for word in sequence] for sequence in SEQUENCES]
+    tagger = api.train(fields, LABELS, bioes=True)
+    assert [tagger.tag(sequence) for sequence in fields] == tagger.tag_batch(fields)
+
+
+def test_retraining_has_the_defaults_of_the_first_training(tagger):
+    again = api.train(SEQUENCES, LABELS, init=tagger)
+    assert again.report["options"] == tagger.report["options"]
+    assert again.report["objective"] == pytest.approx(tagger.report["objective"], rel=0.02)
+
+
+def test_sgd_makes_all_its_passes_with_a_built_in_set():
+    assert trained(algorithm="sgd", iterations=60).report["iterations"] == 60

@@ -125,3 +125,8 @@ def test_a_centred_prior_has_the_same_variance_for_every_weight(sample, algorith
     loss = api.train(sequences[:1], wrong, init=unpenalised, centred_prior=True, iterations=0).report["objective"]
     penalty = np.square(taught.model.weights - start.weights).sum() / 4
     assert taught.report["objective"] == pytest.approx(loss + penalty, rel=1e-4)
+
+
+def test_mallets_model_cannot_give_up_its_end_weights():
+    with pytest.raises(api.CrftagError, match="leave out `end_weights`"):
+        api.train(SAMPLE, init=api.train(SAMPLE, orders=0), end_weights=False)

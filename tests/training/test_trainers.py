@@ -281,3 +281,8 @@ def test_tune_equals_training_each_fold_and_saves_the_winner(crftag, tmp_path):
 def test_bad_options_are_refused(crftag, tmp_path, arguments, phrase):
     assert crftag("train", "-m", tmp_path / "m", *arguments.split(), SAMPLE).refused(phrase)
     assert not list(tmp_path.iterdir())
+
+
+def test_a_trainer_that_takes_no_step_is_scored_on_held_out_data():
+    data = [["on", "Monday"], ["at", "noon"]], [["O", "B-DAY"], ["O", "O"]]
+    assert api.train(data, algorithm="hmm", dev=data).report["dev_score"] == 1

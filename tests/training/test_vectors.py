@@ -23,13 +23,14 @@ from crftag.store.files import load_model
 from crftag.training.objective import Objective
 from crftag.training.options import Options
 from crftag.training.setup import make_problem
-from crftag.vectors.pieces import NAME, PieceVectors
+from crftag.vectors.names import PIECES
+from crftag.vectors.pieces import PieceVectors
 from tests import naive
 from tests.conftest import INPUTS
 from tests.readers import rows_in, whole_recipe, word_rows
 
 SENTENCES = [["Lima", "is", "far"], ["é"], ["in", "Oslo", "in", "May"]]
-RULES = [[NAME, 0, 8, 2.0, False], [NAME, -2, 3, 0.5, False], [NAME, 1, 2, 1.0, True]]
+RULES = [[PIECES, 0, 8, 2.0, False], [PIECES, -2, 3, 0.5, False], [PIECES, 1, 2, 1.0, True]]
 COLUMNS = ["--format", "conll"]
 
 

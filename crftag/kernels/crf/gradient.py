@@ -43,7 +43,7 @@ def _expect(batch: Batch, s: int, masked: bool, amount: float) -> float:
 def spread_sequence(batch: Batch, s: int, residuals: Floats, gradient: Floats) -> None:
     """Add `residuals[token, channel]` of sequence s to the gradient of the weights and rows of words that it uses."""
     first, stop = batch.sequence_starts[s], batch.sequence_starts[s + 1]
-    spread(batch.design, residuals, first, stop, 1.0, gradient)
+    spread(batch.design, residuals, first, stop, gradient)
     if len(batch.words.reads.steps):
         spread_rows(batch.words, batch.design.width, first, stop, residuals)
 

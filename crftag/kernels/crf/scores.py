@@ -240,20 +240,19 @@ def _spread_tile(design: DesignMatrix, t: int, gradient: Floats, lane: int, tile
 
 
 @kernel
-def spread(design: DesignMatrix, residuals: Floats, first: int, stop: int, scale: float, gradient: Floats) -> None:
-    """The transpose of `add_up`: add `scale` times `residuals[token, channel]` to the weights that scored it."""
+def spread(design: DesignMatrix, residuals: Floats, first: int, stop: int, gradient: Floats) -> None:
+    """The transpose of `add_up`: add `residuals[token, channel]` to the weights that scored it."""
     width = design.width
-    factor = np.float32(scale)
     for t in range(first, stop):
         at = (t - first) * width
         lane = 0
         while width - lane >= TILE:
-            _spread_tile(design, t, gradient, lane, load(residuals, at + lane, zeros(TILE)) * factor)
+            _spread_tile(design, t, gradient, lane, load(residuals, at + lane, zeros(TILE)))
             lane += TILE
         if width - lane == 16:
-            _spread_tile(design, t, gradient, lane, load(residuals, at + lane, zeros(16)) * factor)
+            _spread_tile(design, t, gradient, lane, load(residuals, at + lane, zeros(16)))
         elif width - lane == 8:
-            _spread_tile(design, t, gradient, lane, load(residuals, at + lane) * factor)
+            _spread_tile(design, t, gradient, lane, load(residuals, at + lane))
     for k in range(np.uint64(design.entry_starts[first]), np.uint64(design.entry_starts[stop])):
-        residual = residuals[design.entry_scores[k]] * factor
+        residual = residuals[design.entry_scores[k]]
         gradient[design.entry_weights[k]] += residual * design.entry_values[k] if design.valued else residual

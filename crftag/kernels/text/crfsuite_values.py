@@ -34,7 +34,7 @@ def _digits(data: Bytes, at: int, end: int, number: float) -> tuple[float, int, 
 
 
 @inline
-def _decimal(data: Bytes, start: int, end: int) -> float:
+def read_decimal(data: Bytes, start: int, end: int) -> float:
     """The number that some bytes spell, such as -1.5e3, or NaN."""
     sign, first = _sign(data, start)
     number, at, n_dropped = _digits(data, first, end, 0.0)
@@ -78,4 +78,4 @@ def split_values(fields: Strings, name_ends: UInts, values: Floats) -> None:
         ends[i] = to
         name_ends[i] = to if colon < 0 else colon
         has_value = 0 <= colon < to - 1
-        values[i] = _decimal(data, colon + 1, to) if has_value else 1.0
+        values[i] = read_decimal(data, colon + 1, to) if has_value else 1.0

@@ -46,6 +46,7 @@ class CodePoints(NamedTuple):
     ordinals: int  # Whether a short number keeps its period.
     clitics: int  # Whether they are split off.
     hyphens: int  # BETWEEN_NAMES, NEVER or ALWAYS.
+    hashtags: int  # Whether they are one token.
     runs_on: int  # Whether any word keeps its period before a word in lower case.
 
 
@@ -262,7 +263,8 @@ def token_end(text: CodePoints, start: int, mode: int) -> int:
     if mode != CHARACTERS and kinds[start] != IDEOGRAPH:
         if in_word(kinds[start]):
             return _word_end(text, start, limit)
-        tagged = (code == _AT or code == HASH) and UPPER <= kinds[at] <= CASELESS  # @name or #topic.
+        is_tag = code == _AT or (code == HASH and text.hashtags != 0)  # @name or #topic.
+        tagged = is_tag and UPPER <= kinds[at] <= CASELESS
         if tagged or (kinds[at] == DIGIT and _is_sign(text, start)):
             return _word_end(text, at, limit)
         if kinds[start] == APOSTROPHE and _clitic_end(text, start):

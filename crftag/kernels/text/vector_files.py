@@ -5,7 +5,7 @@ import numpy as np
 from crftag.kernels.arrays import Bytes, Floats, UInts
 from crftag.kernels.jit.decorators import inline, kernel
 from crftag.kernels.simd import bytes_below, count_bits, lowest_bit, signed
-from crftag.kernels.text.crfsuite_values import _decimal
+from crftag.kernels.text.crfsuite_values import read_decimal
 from crftag.kernels.text.interning import Strings
 
 _LF, _SPACE = b"\n "
@@ -63,7 +63,7 @@ def parse_numbers(numbers: Strings, vectors: Floats) -> None:
         end = signed(numbers.ends[string])
         for dimension in range(vectors.shape[1]):
             start, at = _next_field(numbers.data, at, end)
-            vectors[string, dimension] = _decimal(numbers.data, start, at)
+            vectors[string, dimension] = read_decimal(numbers.data, start, at)
 
 
 @kernel
