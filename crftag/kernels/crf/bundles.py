@@ -116,11 +116,31 @@ def _across(graph: ArcGraph, arcs: Arcs, arc: int, values: Floats, arc_factors: 
     return value
 
 
+@inline
+def _add_entering(graph: ArcGraph, arc: int, alpha: Floats, arc_factors: Floats, so_far: Vector) -> Vector:
+    arcs = graph.entering
+    return fma(arcs.factors[np.uint64(arc)], _across(graph, arcs, arc, alpha, arc_factors), so_far)
+
+
+@inline
+def _arriving(graph: ArcGraph, state: int, alpha: Floats, arc_factors: Floats) -> Vector:
+    """The sum over a state's entering arcs. Two sums take them in turn, so that neither waits for the other."""
+    arc = signed(graph.entering.starts[np.uint64(state)])
+    last = signed(graph.entering.starts[np.uint64(state + 1)]) - 1
+    even = odd = zeros(BUNDLE)
+    while arc < last:
+        even = _add_entering(graph, arc, alpha, arc_factors, even)
+        odd = _add_entering(graph, arc + 1, alpha, arc_factors, odd)
+        arc += 2
+    if arc == last:
+        even = _add_entering(graph, arc, alpha, arc_factors, even)
+    return even + odd
+
+
 @kernel
 def _forward(chain: Chain, graph: ArcGraph, work: BundleScratch, n: int) -> None:
     """Write the factors, alpha and the scales."""
     n_states = len(graph.shares)
-    arcs = graph.entering
     fill(work.step_scores, chain.n_channels * BUNDLE, (chain.n_channels + 1) * BUNDLE, 0.0)
     fill(work.alpha, 0, chain.n_sources * BUNDLE, 0.0)
     mass = zeros(BUNDLE) + 1
@@ -134,12 +154,8 @@ def _forward(chain: Chain, graph: ArcGraph, work: BundleScratch, n: int) -> None
         store(work.scales, t * BUNDLE, scale)
         mass = zeros(BUNDLE)
         for state in range(n_states):
-            # Two sums take the arcs in turn, so that neither waits for the other.
-            reach = other = zeros(BUNDLE)
-            for arc in range(signed(arcs.starts[state]), signed(arcs.starts[state + 1])):
-                value = _across(graph, arcs, arc, previous, arc_factors)
-                reach, other = other, fma(arcs.factors[np.uint64(arc)], value, reach)
-            value = fma(reach + other, scale, graph.shares[state]) * _lanes(work.state_factors, t * n_states + state)
+            reach = _arriving(graph, state, previous, arc_factors)
+            value = fma(reach, scale, graph.shares[state]) * _lanes(work.state_factors, t * n_states + state)
             store(alpha, state * BUNDLE, value)
             mass += value
         for start in range(n_states, chain.n_sources):
@@ -192,12 +208,26 @@ def _weigh_states(chain: Chain, graph: ArcGraph, work: BundleScratch, t: int) ->
     return shared
 
 
+@inline
+def _add_leaving(
+    graph: ArcGraph, work: BundleScratch, arc: int, reach: Vector, arc_factors: Floats, so_far: Vector
+) -> Vector:
+    """Add an arc's part of its source's beta. Also write its uses and residuals, given the source's alpha."""
+    arcs = graph.leaving
+    value = _across(graph, arcs, arc, work.carry, arc_factors)
+    factor = arcs.factors[np.uint64(arc)]
+    store(work.uses, arc * BUNDLE, fma(reach, value, _lanes(work.uses, arc)))
+    if graph.n_arc_channels:
+        at = graph.first_arc_channel * BUNDLE + signed(arcs.channels[np.uint64(arc)])
+        store(work.step_residuals, at, reach * value * factor)
+    return fma(factor, value, so_far)
+
+
 @kernel
 def _backward(chain: Chain, graph: ArcGraph, work: BundleScratch, n: int) -> None:
     """Write the uses and the doubts, and the marginals of the channels in place of their scores."""
     arcs = graph.leaving
     lane_pitch = n * chain.n_channels
-    arc_residuals = work.step_residuals[graph.first_arc_channel * BUNDLE :]
     fill(work.step_residuals, 0, len(work.step_residuals), 0.0)
     fill(work.beta, 0, len(work.beta), 0.0)
     fill(work.uses, 0, len(work.uses), 0.0)
@@ -207,16 +237,17 @@ def _backward(chain: Chain, graph: ArcGraph, work: BundleScratch, n: int) -> Non
         arc_factors = work.arc_factors[t * graph.n_arc_channels * BUNDLE :]
         for source in range(chain.n_sources if t == 0 else len(graph.shares)):
             reach = _lanes(work.alpha, t * chain.n_sources + source) * _lanes(work.copies, 0)
-            onward = shared
-            other = zeros(BUNDLE)
-            for arc in range(signed(arcs.starts[source]), signed(arcs.starts[source + 1])):
-                value = _across(graph, arcs, arc, work.carry, arc_factors)
-                factor = arcs.factors[np.uint64(arc)]
-                onward, other = other, fma(factor, value, onward)
-                store(work.uses, arc * BUNDLE, fma(reach, value, _lanes(work.uses, arc)))
-                if graph.n_arc_channels:
-                    store(arc_residuals, signed(arcs.channels[np.uint64(arc)]), reach * value * factor)
-            store(work.beta, source * BUNDLE, onward + other)
+            arc = signed(arcs.starts[np.uint64(source)])
+            last = signed(arcs.starts[np.uint64(source + 1)]) - 1
+            even = shared
+            odd = zeros(BUNDLE)
+            while arc < last:
+                even = _add_leaving(graph, work, arc, reach, arc_factors, even)
+                odd = _add_leaving(graph, work, arc + 1, reach, arc_factors, odd)
+                arc += 2
+            if arc == last:
+                even = _add_leaving(graph, work, arc, reach, arc_factors, even)
+            store(work.beta, source * BUNDLE, even + odd)
         for channel in range(0, chain.n_channels, LANES):
             for lane in range(0, BUNDLE, LANES):
                 at = lane * lane_pitch + t * chain.n_channels + channel
