@@ -111,8 +111,10 @@ def _example(record: Any, origin: Origin, events: Events) -> Example | None:
     if not isinstance(text, str):
         keys = quote(", ".join(record))
         raise origin.error(f'has no string under "text" and no "tokens" (its keys are {keys}); add one')
-    been_in_both = record.get("answer") == "accept" and "Comments" in record and "label" in record
-    is_prodigy = record.get("answer") in ("accept", "reject", "ignore") and not been_in_both
+    been_in_both = "Comments" in record and "label" in record
+    has_only_other_spans = "spans" not in record and any(_holds_spans(record.get(key)) for key in _SPAN_KEYS)
+    is_plain = record.get("answer") == "accept" and (been_in_both or has_only_other_spans)
+    is_prodigy = record.get("answer") in ("accept", "reject", "ignore") and not is_plain
     marks = (_prodigy_marks if is_prodigy else _plain_marks)(record, origin, events)
     return None if marks is None else MarkedText(text, marks, origin)
 

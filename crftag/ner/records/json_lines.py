@@ -60,6 +60,14 @@ def _nested(record: Any, name: str) -> Any:
     return _nested(record.get(outer), inner)
 
 
+def _is_ambiguous(record: Any, name: str) -> bool:
+    """Whether a name with dots is both a key and a path."""
+    outer, _, inner = name.partition(".")
+    if not inner or not isinstance(record.get(outer), dict):
+        return False
+    return _nested(record[outer], inner) is not None if name in record else _is_ambiguous(record[outer], inner)
+
+
 class JsonLines:
     def __init__(self, name: str, wanted: Sequence[str]) -> None:
         self._name = name
@@ -93,6 +101,7 @@ class JsonLines:
             for field in self._wanted
         ]
         self._check_keys(lines, first_line, values)
+        self._check_paths(records, firsts, first_line)
         return Parsed(firsts, values, len(lines), list(self._other_fields(records)))
 
     def _bad_line(self, text: str, cause: str, line: int) -> InputError:
@@ -111,6 +120,13 @@ class JsonLines:
     def locate(self, record: str, field: int) -> Typed:
         member = list(_along(record, self._wanted[field]))[-1][-1]
         return Typed(member.start + 1, member.end - 1, _ESCAPES)
+
+    def _check_paths(self, records: list[Any], firsts: list[int], first_line: int) -> None:
+        for field in (field for field in self._wanted if "." in field):
+            for record, number in zip(records, firsts):
+                if _is_ambiguous(record, field):
+                    cause = f"has {quote(field)} both as a key and within an object"
+                    raise InputError(f"{cause}; rename one", self._name, first_line + number)
 
     def _check_keys(self, lines: list[str], first_line: int, values: list[list[Any]]) -> None:
         """Refuse a record that has a wanted key twice, of which only the last value would be read."""

@@ -1,7 +1,7 @@
 """Read plain files as whole texts: each file, each line or each paragraph."""
 
 from collections.abc import Callable, Iterable, Iterator
-from itertools import groupby
+from itertools import groupby, takewhile
 from typing import NamedTuple
 
 from crftag.base import limits
@@ -58,7 +58,8 @@ def as_paragraphs(document: Document) -> Iterator[PlainText]:
 def _every_line(document: Document) -> Iterator[PlainText]:
     number = 0
     for lines in lines_of(document.chunks, document.name):
-        last = number + len(lines.texts)
+        n_last_blanks = sum(1 for _ in takewhile(is_blank, reversed(lines.texts)))
+        last = number + len(lines.texts) - n_last_blanks  # A blank line may be dropped, and its urgency with it.
         for text in lines.texts:
             number += 1
             if number == last:

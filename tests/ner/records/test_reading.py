@@ -9,6 +9,9 @@ import pytest
 
 from crftag.base import limits
 from crftag.base.errors import CrftagWarning, InputError
+from crftag.formats.source import Chunk
+from crftag.ner.documents import Document
+from crftag.ner.records.plain import as_lines
 from crftag.ner.records.reading import Fields, read_records
 
 PIECES = ["Anna", " ", ",", ";", "\t", '"', "\n", "\r\n", "\r", "é", "😀", "\\", "\u2028", "\x1c", "{", "=1"]
@@ -55,6 +58,17 @@ def test_any_chunks_give_the_written_records(read, kind, seed):
 def test_lines_are_where_records_start(read):
     blocks = read('\n id , Text\n1,"a\nb"\n\n,\n2,c,,', id="id")
     assert list(zip(column(blocks, "lines"), column(blocks))) == [(3, "a\nb"), (7, "c")]
+
+
+def test_a_name_that_is_both_a_key_and_a_path_is_refused(read):
+    assert column(read('{"a.b": "key", "a": {"c": "other"}}\n{"a": {"b": "path"}}', ["a.b"])) == ["key", "path"]
+    with pytest.raises(InputError, match=r"line 2: has 'x\.a\.b' both"):
+        read('\n{"x": {"a.b": "Anna", "a": {"b": "Berg"}}}', ["x.a.b"])
+
+
+def test_a_pipe_that_pauses_after_a_blank_line_gets_its_answer():
+    document = Document("pipe", iter([Chunk("Anna\nBerg\n\n", 11, urgent=True)]))
+    assert [(line.text, line.urgent) for line in as_lines(document)] == [("Anna", False), ("Berg", True)]
 
 
 def test_tsv_without_quoting(read):
