@@ -18,10 +18,6 @@ Doubles = NDArray[np.float64]
 LANES = 8
 """The floats in one vector: an AVX register, or two of SSE or NEON."""
 
-TILE = 3 * LANES
-"""The lanes that a loop over a wide row takes at once, and then the 16 or 8 that are left. Four sums of so many, and
-what they are made of, just fit AVX's sixteen registers."""
-
 _CACHE_LINE_BYTES = 64
 _FLOAT_BYTES = 4
 CACHE_LINE_LANES = _CACHE_LINE_BYTES // _FLOAT_BYTES

@@ -7,9 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crftag.kernels.arrays import TILE, Floats, UInts
+from crftag.kernels.arrays import Floats, UInts
+from crftag.kernels.crf.tiles import each_tile
 from crftag.kernels.jit.decorators import inline, kernel
-from crftag.kernels.simd import Vector, fma, load, signed, store, zeros
+from crftag.kernels.simd import Vector, fma, load, signed, store
 
 _TERMS = 96  # Summed in one go. Their rows and coefficients fit in the nearest cache.
 _SUMS = 4  # Made at once. With 24 lanes each, they fill twelve of AVX's sixteen registers.
@@ -31,7 +32,7 @@ class Lanes(NamedTuple):
 
 
 @inline
-def _add_tiles(left: Matrix, right: Lanes, out: Lanes, i: int, first: int, lane: int, like: Vector) -> None:
+def _add_tiles(lane: int, like: Vector, left: Matrix, right: Lanes, out: Lanes, i: int, first: int) -> None:
     """Add the terms from `first` on to the rows of `out` from i on. Past the last row, that one is made again."""
     last = len(out.rows) - 1
     i1 = min(i + 1, last)
@@ -63,11 +64,4 @@ def add_product(left: Matrix, right: Lanes, width: int, out: Lanes) -> None:
     """Add `left @ right` to `out`, whose rows are distinct. `width`, the lanes in a row, is whole vectors."""
     for first in range(0, len(right.rows), _TERMS):
         for i in range(0, len(out.rows), _SUMS):
-            lane = 0
-            while width - lane >= TILE:
-                _add_tiles(left, right, out, i, first, lane, zeros(TILE))
-                lane += TILE
-            if width - lane == 16:
-                _add_tiles(left, right, out, i, first, lane, zeros(16))
-            elif width - lane == 8:
-                _add_tiles(left, right, out, i, first, lane, zeros(8))
+            each_tile(_add_tiles, 0, width, (left, right, out, i, first))

@@ -4,9 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crftag.kernels.arrays import TILE, Doubles, Floats, UInts
+from crftag.kernels.arrays import Doubles, Floats, UInts
+from crftag.kernels.crf.tiles import TILE, each_tile
 from crftag.kernels.jit.decorators import inline
 from crftag.kernels.simd import Vector, fma, load, signed, store, zeros
+
+_TWO_TILES = 2 * TILE
 
 
 class Coefficients(NamedTuple):
@@ -28,7 +31,7 @@ class TableRows(NamedTuple):
 
 
 @inline
-def _sum_tile(out: Floats, to: int, coefficients: Coefficients, rows: TableRows, lane: int, tile: Vector) -> None:
+def _sum_tile(lane: int, tile: Vector, out: Floats, to: int, coefficients: Coefficients, rows: TableRows) -> None:
     """Sum as many lanes as `tile` has, from `lane` on."""
     at = coefficients.first
     base = rows.base + lane
@@ -43,19 +46,13 @@ def _sum_tile(out: Floats, to: int, coefficients: Coefficients, rows: TableRows,
 def sum_rows(out: Floats, to: int, width: int, coefficients: Coefficients, rows: TableRows) -> None:
     """Write the sum of each row times its coefficient to `out[to:to + width]`. `width` is whole vectors.
 
-    Up to 48 lanes are summed at once, so that they stay in registers and no sum waits for another.
+    Two tiles are summed at once where they can be, so that no sum waits for another.
     """
     lane = 0
-    while width - lane >= 48:
-        _sum_tile(out, to, coefficients, rows, lane, zeros(48))
-        lane += 48
-    if width - lane >= TILE:
-        _sum_tile(out, to, coefficients, rows, lane, zeros(TILE))
-        lane += TILE
-    if width - lane == 16:
-        _sum_tile(out, to, coefficients, rows, lane, zeros(16))
-    elif width - lane == 8:
-        _sum_tile(out, to, coefficients, rows, lane, zeros(8))
+    while width - lane >= _TWO_TILES:
+        _sum_tile(lane, zeros(_TWO_TILES), out, to, coefficients, rows)
+        lane += _TWO_TILES
+    each_tile(_sum_tile, lane, width, (out, to, coefficients, rows))
 
 
 class WideRows(NamedTuple):

@@ -11,11 +11,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from crftag.kernels.arrays import TILE, Floats, Ints, Longs, UInts
+from crftag.kernels.arrays import Floats, Ints, Longs, UInts
 from crftag.kernels.crf.row_sums import Coefficients, TableRows, sum_rows
+from crftag.kernels.crf.tiles import each_tile
 from crftag.kernels.crf.words import NO_WORDS, Words, list_features
 from crftag.kernels.jit.decorators import inline, kernel
-from crftag.kernels.simd import Vector, load, prefetch, signed, store, zeros
+from crftag.kernels.simd import Vector, load, prefetch, signed, store
 
 SPARE = 2
 """Items past the end that `fill_design` may write in a design's arrays, and read in `WeightLayout.channels`."""
@@ -231,8 +232,11 @@ def add_up(design: DesignMatrix, weights: Floats, first: int, stop: int, scores:
 
 
 @inline
-def _spread_tile(design: DesignMatrix, t: int, gradient: Floats, lane: int, tile: Vector) -> None:
-    """Add `tile` to each of token t's dense rows, from `lane` on."""
+def _spread_tile(
+    lane: int, like: Vector, design: DesignMatrix, t: int, source: int, residuals: Floats, gradient: Floats
+) -> None:
+    """Add a tile of token t's residuals, which start at `source`, to each of its dense rows."""
+    tile = load(residuals, source + lane, like)
     for k in range(np.uint64(design.row_starts[t]), np.uint64(design.row_starts[t + 1])):
         at = lane + signed(design.rows[k])
         step = tile * design.row_values[k] if design.valued else tile
@@ -242,17 +246,8 @@ def _spread_tile(design: DesignMatrix, t: int, gradient: Floats, lane: int, tile
 @kernel
 def spread(design: DesignMatrix, residuals: Floats, first: int, stop: int, gradient: Floats) -> None:
     """The transpose of `add_up`: add `residuals[token, channel]` to the weights that scored it."""
-    width = design.width
     for t in range(first, stop):
-        at = (t - first) * width
-        lane = 0
-        while width - lane >= TILE:
-            _spread_tile(design, t, gradient, lane, load(residuals, at + lane, zeros(TILE)))
-            lane += TILE
-        if width - lane == 16:
-            _spread_tile(design, t, gradient, lane, load(residuals, at + lane, zeros(16)))
-        elif width - lane == 8:
-            _spread_tile(design, t, gradient, lane, load(residuals, at + lane))
+        each_tile(_spread_tile, 0, design.width, (design, t, (t - first) * design.width, residuals, gradient))
     for k in range(np.uint64(design.entry_starts[first]), np.uint64(design.entry_starts[stop])):
         residual = residuals[design.entry_scores[k]]
         gradient[design.entry_weights[k]] += residual * design.entry_values[k] if design.valued else residual

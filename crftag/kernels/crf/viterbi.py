@@ -14,9 +14,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from crftag.kernels.arrays import LANES, TILE, Doubles, Ints, Longs
+from crftag.kernels.arrays import LANES, Doubles, Ints, Longs
 from crftag.kernels.crf.chain import Chain, Scratch, edge_score
 from crftag.kernels.crf.sums_float32 import LOWEST
+from crftag.kernels.crf.tiles import each_tile
 from crftag.kernels.jit.decorators import inline, kernel
 from crftag.kernels.simd import Vector, lanes_from, largest, load, lowest_bit, maximum, signed, store, zeros
 
@@ -73,7 +74,7 @@ def _source(chain: Chain, work: Scratch, group: int, k: int) -> int:
 
 
 @inline
-def _step_tile(chain: Chain, work: Scratch, t: int, group: int, n_sources: int, lane: int, like: Vector) -> None:
+def _step_tile(lane: int, like: Vector, chain: Chain, work: Scratch, t: int, group: int, n_sources: int) -> None:
     """Write the best arrivals at token t in as many of a group's states as `like` has lanes, from `lane` on."""
     table = work.edges if chain.per_transition else chain.transitions
     value = like - math.inf
@@ -94,14 +95,7 @@ def _step(chain: Chain, work: Scratch, t: int, group: int) -> None:
             store(work.alpha, group * chain.n_labels + lane, load(table, chain.start * chain.pitch + lane) - handicap)
         return
     n_sources = _list_sources(chain, work, t) if len(chain.floors) else chain.n_labels
-    lane = 0
-    while chain.width - lane >= TILE:
-        _step_tile(chain, work, t, group, n_sources, lane, zeros(TILE))
-        lane += TILE
-    if chain.width - lane == 16:
-        _step_tile(chain, work, t, group, n_sources, lane, zeros(16))
-    elif chain.width - lane == 8:
-        _step_tile(chain, work, t, group, n_sources, lane, zeros(8))
+    each_tile(_step_tile, 0, chain.width, (chain, work, t, group, n_sources))
 
 
 @kernel

@@ -11,9 +11,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crftag.kernels.arrays import CACHE_LINE_LANES, TILE, Doubles, Flags, Floats, Ints, Longs, UInts
+from crftag.kernels.arrays import CACHE_LINE_LANES, Doubles, Flags, Floats, Ints, Longs, UInts
+from crftag.kernels.crf.tiles import each_tile
 from crftag.kernels.jit.decorators import inline, kernel
-from crftag.kernels.simd import Vector, load, prefetch, signed, store, zeros
+from crftag.kernels.simd import Vector, load, prefetch, signed, store
 from crftag.kernels.text.interning import PADDING, Strings
 
 _AHEAD = 12  # Places by which a fetch leads a token: beyond its furthest step.
@@ -147,7 +148,7 @@ def _fetch_ahead(reads: Reads, t: int, table: Floats) -> None:
 
 
 @inline
-def _add_tile(words: WordRows, t: int, lane: int, scores: Floats, at: int, like: Vector) -> None:
+def _add_tile(lane: int, like: Vector, words: WordRows, t: int, scores: Floats, at: int) -> None:
     reads = words.reads
     place, repeats = reads.places[np.uint64(t)], reads.repeats[np.uint64(t)]
     tile = load(scores, at + lane, like)
@@ -161,19 +162,12 @@ def add_rows(words: WordRows, width: int, first: int, stop: int, scores: Floats)
     """Add their words' rows to `scores[token, channel]`, for the sequence that holds tokens `first` up to `stop`."""
     for t in range(first, stop):
         _fetch_ahead(words.reads, t, words.scores)
-        at = (t - first) * width
-        lane = 0
-        while width - lane >= TILE:
-            _add_tile(words, t, lane, scores, at, zeros(TILE))
-            lane += TILE
-        if width - lane == 16:
-            _add_tile(words, t, lane, scores, at, zeros(16))
-        elif width - lane == 8:
-            _add_tile(words, t, lane, scores, at, zeros(8))
+        each_tile(_add_tile, 0, width, (words, t, scores, (t - first) * width))
 
 
 @inline
-def _spread_tile(words: WordRows, t: int, lane: int, tile: Vector) -> None:
+def _spread_tile(lane: int, like: Vector, words: WordRows, t: int, residuals: Floats, source: int) -> None:
+    tile = load(residuals, source + lane, like)
     reads = words.reads
     place, repeats = reads.places[np.uint64(t)], reads.repeats[np.uint64(t)]
     for r in range(len(reads.steps)):
@@ -186,12 +180,4 @@ def spread_rows(words: WordRows, width: int, first: int, stop: int, residuals: F
     """The transpose of `add_rows`: add `residuals[token, channel]` to the residuals of the rows that scored it."""
     for t in range(first, stop):
         _fetch_ahead(words.reads, t, words.residuals)
-        at = (t - first) * width
-        lane = 0
-        while width - lane >= TILE:
-            _spread_tile(words, t, lane, load(residuals, at + lane, zeros(TILE)))
-            lane += TILE
-        if width - lane == 16:
-            _spread_tile(words, t, lane, load(residuals, at + lane, zeros(16)))
-        elif width - lane == 8:
-            _spread_tile(words, t, lane, load(residuals, at + lane, zeros(8)))
+        each_tile(_spread_tile, 0, width, (words, t, residuals, (t - first) * width))
