@@ -67,7 +67,7 @@ def command(
     """Replace the entities in text or records, as with [PER].
 
     No other byte changes, and no file is written over. This is an aid, not a guarantee: with the bundled model and
-    --types PER, 3.9% of people's names were left partly exposed in unseen news, and 3.8% in web text.
+    --types PER, 4.1% of people's names were left partly exposed in unseen news, and 3.6% in web text.
 
     \b
     Example:

@@ -11,8 +11,8 @@ from documents import UNKNOWN
 from tokens import OUTSIDE, Sentence, Story, type_of
 
 _DULL_SHARE = 0.3  # Of the sentences with no name and no capital but the first, which teach little.
-_SPARSE_CORPORA = ("few-nerd", "re3d")
-_MOST_UNKNOWN = 2  # Tokens in a sentence of those corpora, whose labels leave much out.
+_SPARSE_CORPUS = "re3d"
+_MOST_UNKNOWN = 2  # Tokens in a sentence of that corpus, whose labels leave much out.
 _EARLY_STORIES = 150
 _LONGEST_EARLY_STORY = 8  # Sentences.
 
@@ -30,7 +30,7 @@ def _teaches_organisations(sentence: Sentence) -> bool:
 def _chosen(corpora: dict[str, list[Story]], random: Random) -> Iterator[Story]:
     for name, stories in corpora.items():
         for story in stories:
-            if name in _SPARSE_CORPORA:
+            if name == _SPARSE_CORPUS:
                 kept = list(filter(_teaches_organisations, story))
             else:
                 kept = [sentence for sentence in story if not _is_dull(sentence) or random.random() < _DULL_SHARE]
@@ -71,13 +71,13 @@ def mixture(corpora: dict[str, list[Story]], folder: Path) -> list[Story]:
     random = Random(0)
     stories = list(_chosen(corpora, random))
     budgets: list[tuple[Callable[[Story], Story], int]] = [
-        (variants.Swapper(folder, random), 200_000),
-        (variants.in_capitals, 220_000),
-        (variants.in_lower_case, 70_000),
-        (variants.with_names_in_capitals, 30_000),
-        (variants.as_headlines, 50_000),
-        (partial(variants.with_pairs, random=random), 12_000),
-        (variants.as_cell, 6_000),
+        (variants.Swapper(folder, random), 280_000),
+        (variants.in_capitals, 320_000),
+        (variants.in_lower_case, 90_000),
+        (variants.with_names_in_capitals, 40_000),
+        (variants.as_headlines, 70_000),
+        (partial(variants.with_pairs, random=random), 20_000),
+        (variants.as_cell, 10_000),
     ]
     stories += [copy for alter, n_tokens in budgets for copy in _copies(stories, alter, n_tokens, random)]
     random.shuffle(stories)

@@ -7,9 +7,11 @@ from typing import NamedTuple
 from documents import UNKNOWN, Document
 
 from crftag.features.folding import fold
+from crftag.features.token_rules import TokenRules
 from crftag.ner.tokenizer import END_OF_FILE, tokenize
 
 OUTSIDE = "O"
+RULES = TokenRules(hashtags=False, unfolded="")
 
 
 class Token(NamedTuple):
@@ -44,13 +46,13 @@ def chunks(sentence: Sentence) -> Iterator[Sentence]:
 
 
 def words_of(name: str) -> list[str]:
-    starts, ends, *_ = tokenize(name + END_OF_FILE, "lines")
+    starts, ends, *_ = tokenize(name + END_OF_FILE, "lines", rules=RULES)
     return [fold(name[start:end]) for start, end in zip(starts.tolist(), ends.tolist())]
 
 
 def story_of(document: Document) -> Story:
     """The sentences that `crftag ner` makes of a document, joined where it would break one within a span."""
-    starts, ends, sentence_starts, *_ = tokenize(document.text + END_OF_FILE)
+    starts, ends, sentence_starts, *_ = tokenize(document.text + END_OF_FILE, rules=RULES)
     labels = [OUTSIDE] * len(starts)
     breaks = set(sentence_starts.tolist())
     first_free = 0

@@ -7,8 +7,9 @@ from typing import NamedTuple
 import numpy as np
 from documents import Document
 from gazetteer import write_gazetteer
+from lexis import Lexis
 from mixture import mixture
-from tokens import OUTSIDE, Story, story_of
+from tokens import OUTSIDE, RULES, Story, story_of
 from vectors import N_DIMENSIONS, write_vectors
 
 from crftag.containers.corpus import Corpus, with_only
@@ -21,20 +22,18 @@ from crftag.training.problem import occurrences
 from crftag.training.run import Training
 
 TEMPLATE = Path(__file__).parent / "english.template"
-SETTINGS = {"context": "document", "partial": True, "algorithm": "sgd", "gaussian_variance": 0.3}
+SETTINGS = {"context": "document", "partial": True, "algorithm": "sgd", "gaussian_variance": 0.15}
 
 _PASSES = 2
 _MIN_COUNT = 3
-_FEATURES = 150_000  # With the vectors and the gazetteer, these stay within 16 MB.
+_FEATURES = 110_000  # With the vectors and the gazetteer, these stay within 16 MB.
 _USES_POWER = 0.3  # A small weight matters more on a common feature, though others can then stand in for it.
 _LEAST_WEIGHT = 0.02
 _OUTSIDE_HANDICAP = 0.2  # A name whose odds are spread over types and boundaries would too often lose to no name.
-_VOTE_WEIGHT = 4.0  # Below the usual, since a model of this much text is seldom helped by overruling it.
-_NEIGHBOURS_VECTORS = [VectorRule(OWN, step, N_DIMENSIONS, 2.0) for step in (-3, -2, -1, 1, 2, 3)]
-_ALL_VECTORS = [
-    *_NEIGHBOURS_VECTORS,
-    VectorRule(OWN, 0, N_DIMENSIONS, 4.0),
-    VectorRule(OWN, 0, N_DIMENSIONS, 4.0, if_capitalised=True),
+_VOTE_WEIGHT = 3.0  # Below the usual, since a model of this much text is seldom helped by overruling it.
+_VECTOR_RULES = [
+    *(VectorRule(OWN, step, N_DIMENSIONS, 6.0 if step == 0 else 3.0) for step in range(-3, 4)),
+    *(VectorRule(OWN, step, N_DIMENSIONS, 6.0 if step == 0 else 3.0, if_capitalised=True) for step in (-1, 0, 1)),
 ]
 
 
@@ -43,18 +42,12 @@ class View(NamedTuple):
 
     share: float
     hidden_rules: tuple[str, ...]  # Of the template.
-    vector_rules: list[VectorRule]
 
 
 # One model would explain most names by the word itself, and learn too little from the rest to find new ones. So it is
-# averaged with three that each lack one kind of evidence (Sutton, Sindelar and McCallum, "Reducing Weight
-# Undertraining in Structured Discriminative Learning", 2006).
-_VIEWS = [
-    View(0.5, (), _ALL_VECTORS),
-    View(0.2, ("Uw", "Ul", "Up3", "Ue2", "Ue3", "Ue4"), _ALL_VECTORS),
-    View(0.2, ("Ul-2", "Ul-1", "Ul+1", "Ul+2"), _ALL_VECTORS),
-    View(0.1, (), _NEIGHBOURS_VECTORS),
-]
+# averaged with one that lacks the word (Sutton, Sindelar and McCallum, "Reducing Weight Undertraining in
+# Structured Discriminative Learning", 2006).
+_VIEWS = [View(0.6, ()), View(0.4, ("Uw", "Ul", "Up3", "Ue2", "Ue3", "Ue4"))]
 
 
 def write_stories(stories: list[Story], path: Path) -> None:
@@ -78,7 +71,6 @@ def _useful_features(corpus: Corpus, rough: Model) -> Flags:
 
 def _fit_view(training: Training, corpus: Corpus, useful: Flags, view: View) -> Model:
     is_shown = np.array([name.partition(":")[0] not in view.hidden_rules for name in corpus.features.to_list()])
-    training.reader.recipe = replace(training.reader.recipe, vector_rules=view.vector_rules)
     model, _ = training.fit(replace(corpus, tokens=with_only(corpus.tokens, useful & is_shown)), iterations=_PASSES)
     return model
 
@@ -97,10 +89,10 @@ def _weights_as_in(whole: Model, part: Model) -> Floats:
 
 
 def _finished(model: Model) -> Model:
-    """Without its slightest weights, and with the grammar. Its tokens came from the usual rules, all folded."""
+    """Without its slightest weights, and with the grammar and the rules that split its text."""
     is_vector = np.isin(model.owners, model.vector_ids)
     model = model.keeping(is_vector | (np.abs(model.feature_weights) >= _LEAST_WEIGHT))
-    recipe = replace(model.recipe, splitting={"unfolded": ""}, english_patterns=True, vote_weight=_VOTE_WEIGHT)
+    recipe = replace(model.recipe, splitting=RULES.settings(), english_patterns=True, vote_weight=_VOTE_WEIGHT)
     weights = model.weights.copy()
     weights[len(model.sets) + model.labels.index(OUTSIDE)] -= _OUTSIDE_HANDICAP  # The bias of that label's set.
     return replace(model, recipe=recipe, weights=weights)
@@ -112,18 +104,17 @@ def train(work: Path) -> Model:
     with Workers(None) as workers:
         training = Training(workers, format="conll", template=TEMPLATE, min_count=_MIN_COUNT, **tables, **SETTINGS)
         corpus = training.read(work / "train.conll")
-        training.reader.recipe = replace(training.reader.recipe, vector_rules=_ALL_VECTORS)
+        training.reader.recipe = replace(training.reader.recipe, vector_rules=_VECTOR_RULES)
         rough, _ = training.fit(corpus, iterations=_PASSES)
         useful = _useful_features(corpus, rough)
         weights = sum(view.share * _weights_as_in(rough, _fit_view(training, corpus, useful, view)) for view in _VIEWS)
     return _finished(replace(rough, weights=weights))
 
 
-def build(corpora: dict[str, list[Document]], folder: Path, work: Path) -> None:
+def build(corpora: dict[str, list[Document]], lexis: Lexis, folder: Path, work: Path) -> None:
     """Write english.crf in `work`. `folder` has the lists of names."""
-    stories = {name: list(map(story_of, documents)) for name, documents in corpora.items()}
-    sentences = [sentence for corpus in stories.values() for story in corpus for sentence in story]
-    write_vectors(sentences, work / "vectors.bin")
+    stories = mixture({name: list(map(story_of, documents)) for name, documents in corpora.items()}, folder)
+    write_vectors(stories, lexis, work / "vectors.bin")
     write_gazetteer(folder, work / "g.tsv")
-    write_stories(mixture(stories, folder), work / "train.conll")
+    write_stories(stories, work / "train.conll")
     save_model(train(work), work / "english.crf")

@@ -1,131 +1,168 @@
 """What the model knows of words before training: a short vector for each.
 
-Small networks read public word vectors and guess how a word is labelled. That gives a linear model the use of 400
-dimensions, and of their interactions, at the price of 40 bytes a word.
+A network turns all that `lexis` has of a word into its vector. It is trained beneath a small tagger, which is then
+thrown away. That gives a linear model the use of a thousand dimensions, at the price of 32 bytes a word.
 """
 
 import re
-import zlib
 from collections import Counter
-from collections.abc import Iterable, Mapping
-from itertools import pairwise
+from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
+import torch
 from documents import UNKNOWN
-from sklearn.decomposition import PCA
-from sklearn.neural_network import MLPClassifier
-from tokens import OUTSIDE, Sentence, type_of
+from lexis import Lexis
+from tokens import Story
+from torch import Tensor, nn
 
-from crftag.containers.strings import pack
-from crftag.vectors.pieces import PieceVectors
+N_DIMENSIONS = 32
+"""The last says whether the word is known."""
 
-# These three fill the room that the model's file has.
-_COMMON_WORDS = 55_000
-_RARE_NAMES = 120_000
-_COMPONENTS = 14
+# These fill the room that the model's file has.
+_COMMON_WORDS = 90_000
+_RARE_NAMES = 190_000
 
-N_DIMENSIONS = 13 + 3 * 4 + _COMPONENTS + 1
-"""Odds of each label, three sets of odds of each type, meaning, and whether the word is known."""
-
-_WORD = re.compile(r"[A-Za-zÀ-ž][A-Za-zÀ-ž.&'-]{0,15}")
-_FOLDS = 4
-_DAMPING = 0.75  # A word that is seen n times weighs n ** (1 - this), since it is rare words that need guessing.
-_LEAST_ODDS = 0.01  # Smaller probabilities are all alike.
-
-
-class Words(NamedTuple):
-    """Words in lower case, commonest first."""
-
-    texts: list[str]
-    meanings: np.ndarray  # [word, dimension]: spaCy's vector at unit length, or zeros.
-    inputs: np.ndarray  # [word, dimension]: the meaning, the rarity of each case and the spelling, scaled alike.
-
-
-class Odds(NamedTuple):
-    answers: list[str]
-    table: np.ndarray  # [word, answer]
-
-    def of_type(self, type_: str) -> np.ndarray:
-        return self.table[:, [type_of(answer) == type_ for answer in self.answers]].sum(axis=1)
-
-    def of_words(self, kept: np.ndarray) -> "Odds":
-        return self._replace(table=self.table[kept])
-
-    def logarithms(self) -> np.ndarray:
-        logarithms = np.log(self.table + _LEAST_ODDS)
-        return logarithms - logarithms.mean(axis=1, keepdims=True)
+_REACH = 3  # Words that the tagger sees on either side.
+_ENCODER_UNITS = 256
+_TAGGER_UNITS = 64
+_CLUE_DIMENSIONS = 32
+_VECTOR_SCALE = 4.0
+_DROPOUT = 0.3
+_PASSES = 2
+_RATE = 2e-3
+_WEIGHT_DECAY = 0.1
+_RUN = 86  # Tokens in a row that a step learns from,
+_RUNS = 48  # and the number of such runs.
+_NO_LABEL = -1
+_NO_WORD = -1
+_SENTENCE_END = "<sentence>"
+_STORY_END = "<story>"
 
 
-def _unit(vectors: np.ndarray) -> np.ndarray:
-    return vectors / (np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-9)
+def _shape(word: str) -> str:
+    kinds = "".join("X" if c.isupper() else "x" if c.islower() else "0" if c.isdigit() else c for c in word)
+    return re.sub(r"(.)\1+", r"\1\1", kinds) + (str(min(len(word), 6)) if word.isupper() else "")
 
 
-def _spacy_vectors() -> tuple[Mapping[str, int], np.ndarray]:
-    """The row of each word, commonest first, and the rows."""
-    import spacy
-
-    vocabulary = spacy.load("en_core_web_lg").vocab
-    return {vocabulary.strings[key]: row for key, row in vocabulary.vectors.key2row.items()}, vocabulary.vectors.data
-
-
-def _known_words() -> Words:
-    rows, vectors = _spacy_vectors()
-    spellings: dict[str, str] = {}
-    for word in filter(_WORD.fullmatch, rows):
-        spellings.setdefault(word.lower(), word)
-    texts = list(spellings)
-    meanings = _unit(vectors[[rows[word] for word in spellings.values()]])
-    ranks = {word: rank for rank, word in enumerate(rows)}
-    cases = (str.lower, str.capitalize, str.upper)
-    rarity = np.log([[ranks.get(case(word), 2 * len(ranks)) + 10 for case in cases] for word in texts])
-    spelling = PieceVectors(96).of(pack([word.capitalize() for word in texts]))
-    return Words(texts, meanings, np.hstack([8 * meanings, (rarity - 11) / 2, 4 * spelling], dtype=np.float32))
+# What the CRF will see besides vectors, and how many values each has. With these, the vectors need not repeat it.
+_CLUES: list[tuple[Callable[[str], str], int]] = [
+    (str.lower, 3000),
+    (_shape, 300),
+    (lambda word: word.lower()[-3:], 1500),
+]
 
 
-def _guess(words: Words, examples: Iterable[tuple[str, str]], hidden: int, epochs: int) -> Odds:
-    """The odds of each answer for every word, given examples of a word and its answer.
+class _Stream(NamedTuple):
+    """All the text, with marks between sentences and stories. Each tensor starts with [token]."""
 
-    A word's odds come from networks that never saw that word. The CRF therefore learns how far to trust them for new
-    words, which is where they matter.
-    """
-    numbering = {word: number for number, word in enumerate(words.texts)}
-    seen = Counter((numbering.get(word.lower()), answer) for word, answer in examples if answer != UNKNOWN)
-    numbers, answers, counts = map(np.array, zip(*((*pair, n) for pair, n in seen.items() if pair[0] is not None)))
-    totals = np.bincount(numbers, counts, len(words.texts))
-    weights = (counts / totals[numbers] ** _DAMPING).astype(np.float32)
-    folds = np.array([zlib.crc32(word.encode()) % _FOLDS for word in words.texts])
-    table = np.zeros((len(folds), len(set(answers))), np.float32)
-    for fold in range(_FOLDS):
-        used = folds[numbers] != fold
-        network = MLPClassifier((hidden,), alpha=0.3, batch_size=300, max_iter=epochs, random_state=fold)
-        network.fit(words.inputs[numbers[used]], answers[used], weights[used])
-        shares = np.where(totals == 0, 1 / _FOLDS, folds == fold)
-        table += network.predict_proba(words.inputs) * shares[:, None]
-    return Odds(list(network.classes_), table)
+    words: Tensor  # Rows of the lexis, or _NO_WORD.
+    is_capitalised: Tensor
+    clues: Tensor  # [token, clue]: its value, numbered among those of all. 0 is any rare one.
+    labels: Tensor
 
 
-def write_vectors(sentences: list[Sentence], path: Path) -> None:
-    """In word2vec's binary form."""
-    words = _known_words()
-    tokens = [token for sentence in sentences for token in sentence]
-    roles = _guess(words, (token for token in tokens if token.word[0].isupper()), hidden=256, epochs=10)
-    rare_names = np.argsort(roles.of_type(OUTSIDE)[_COMMON_WORDS:], kind="stable")[:_RARE_NAMES]
-    kept = np.append(np.arange(_COMMON_WORDS), _COMMON_WORDS + np.sort(rare_names))
-    roles = roles.of_words(kept)
-    words = Words([words.texts[word] for word in kept], words.meanings[kept], words.inputs[kept])
+def _stream(stories: list[Story], lexis: Lexis) -> _Stream:
+    tokens: list[tuple[str, str]] = []
+    for story in stories:
+        for sentence in story:
+            tokens += [*sentence, (_SENTENCE_END, UNKNOWN)]
+        tokens += [(_STORY_END, UNKNOWN)] * (_REACH - 1)
+    counts = Counter(word for word, _ in tokens)
+    clues = []
+    first = 1
+    for clue, n_values in _CLUES:
+        of_value: Counter[str] = Counter()
+        for word, count in counts.items():
+            of_value[clue(word)] += count
+        numbers = {value: number for number, (value, _) in enumerate(of_value.most_common(n_values), first)}
+        clues.append([numbers.get(clue(word), 0) for word in counts])
+        first += n_values
 
-    pairs = [pair for sentence in sentences for pair in pairwise(sentence)]
-    questions = [
-        ((token.word, type_of(token.label)) for token in tokens),
-        ((first.word, type_of(second.label)) for first, second in pairs if second.word[0].isupper()),
-        ((second.word, type_of(first.label)) for first, second in pairs if first.word[0].isupper()),
-    ]
-    types = [_guess(words, examples, hidden=64, epochs=6) for examples in questions]
+    rows = {word: row for row, word in enumerate(lexis.words)}
+    distinct = {word: number for number, word in enumerate(counts)}
+    of_tokens = torch.tensor([distinct[word] for word, _ in tokens])
+    labels = {label: number for number, label in enumerate(sorted({label for _, label in tokens} - {UNKNOWN}))}
+    return _Stream(
+        words=torch.tensor([rows.get(word.lower(), _NO_WORD) for word in counts])[of_tokens],
+        is_capitalised=torch.tensor([word[0].isupper() for word in counts])[of_tokens],
+        clues=torch.tensor(clues).T[of_tokens],
+        labels=torch.tensor([labels.get(label, _NO_LABEL) for _, label in tokens]),
+    )
 
-    components = PCA(_COMPONENTS, svd_solver="covariance_eigh").fit_transform(words.meanings)
-    guesses = [odds.logarithms() for odds in (roles, *types)]
-    table = np.hstack([*guesses, 4 * _unit(components)], dtype="<f4")
-    entries = (word.encode() + b" " + row.tobytes() + b"\n" for word, row in zip(words.texts, table))
+
+def _dropped(values: Tensor) -> Tensor:
+    """Dropout, which PyTorch's own does several times more slowly on a CPU."""
+    return values * (torch.rand(values.shape) > _DROPOUT) / (1 - _DROPOUT)
+
+
+def _windows(values: Tensor) -> Tensor:
+    """From [run, token, dimension], each token's values beside its neighbours', for those that have all of them."""
+    return values.unfold(1, 2 * _REACH + 1, 1).flatten(2)
+
+
+class _Tagger(nn.Module):
+    """A linear part like the CRF's, and one hidden layer beside it."""
+
+    def __init__(self, lexis: Lexis, n_labels: int) -> None:
+        super().__init__()
+        size = N_DIMENSIONS - 1
+        span = 2 * _REACH + 1
+        self._inputs = torch.from_numpy(lexis.inputs)
+        self._first = nn.Linear(lexis.inputs.shape[1], _ENCODER_UNITS)
+        self._second = nn.Linear(_ENCODER_UNITS, size)
+        self._clues = nn.Embedding(1 + sum(n_values for _, n_values in _CLUES), _CLUE_DIMENSIONS)
+        nn.init.normal_(self._clues.weight, std=0.05)
+        self._linear = nn.Linear((span + 1) * size, n_labels)
+        self._hidden = nn.Linear(span * (size + _CLUE_DIMENSIONS), _TAGGER_UNITS)
+        self._output = nn.Linear(_TAGGER_UNITS, n_labels)
+
+    def vectors(self, words: Tensor, noise: Callable[[Tensor], Tensor] = lambda values: values) -> Tensor:
+        units = self._first(noise(self._inputs[words].float())).relu()
+        return nn.functional.normalize(self._second(noise(units))) * (words != _NO_WORD)[:, None]
+
+    def forward(self, runs: _Stream) -> Tensor:
+        """The loss on some runs of tokens, which have _REACH more on either side."""
+        distinct, numbers = runs.words.unique(return_inverse=True)
+        vectors = _VECTOR_SCALE * self.vectors(distinct, _dropped)[numbers]
+        runs.clues[..., 0] *= torch.rand(runs.words.shape) > _DROPOUT  # The word itself.
+        clues = self._clues(runs.clues).sum(dim=2)
+        inner = slice(_REACH, -_REACH)
+        if_capitalised = (vectors * runs.is_capitalised[..., None])[:, inner]
+        scores = self._linear(torch.cat([_windows(vectors), if_capitalised], dim=2))
+        scores = scores + self._output(self._hidden(_windows(torch.cat([vectors, clues], dim=2))).relu())
+        return nn.functional.cross_entropy(
+            scores.flatten(0, 1), runs.labels[:, inner].flatten(), ignore_index=_NO_LABEL
+        )
+
+
+def _trained(stream: _Stream, lexis: Lexis) -> _Tagger:
+    torch.manual_seed(0)
+    tagger = _Tagger(lexis, int(stream.labels.max()) + 1)
+    n_runs = (len(stream.labels) - 2 * _REACH) // _RUN
+    batches = [batch for _ in range(_PASSES) for batch in torch.randperm(n_runs).split(_RUNS)]
+    optimiser = torch.optim.AdamW(tagger.parameters(), weight_decay=_WEIGHT_DECAY, fused=True)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(
+        optimiser, _RATE, len(batches), pct_start=0.05, anneal_strategy="linear", cycle_momentum=False
+    )
+    for batch in batches:
+        tokens = batch[:, None] * _RUN + torch.arange(_RUN + 2 * _REACH)
+        optimiser.zero_grad()
+        tagger(_Stream(*(column[tokens] for column in stream))).backward()
+        optimiser.step()
+        schedule.step()
+    return tagger
+
+
+def write_vectors(stories: list[Story], lexis: Lexis, path: Path) -> None:
+    """In word2vec's binary form. The stories' own words come last, since crftag keeps those wherever they are."""
+    torch.set_flush_denormal(True)
+    stream = _stream(stories, lexis)
+    tagger = _trained(stream, lexis)
+    rare_names = _COMMON_WORDS + torch.from_numpy(lexis.is_name[_COMMON_WORDS:]).nonzero()[:_RARE_NAMES, 0]
+    kept = torch.cat([torch.arange(_COMMON_WORDS), rare_names])
+    kept = kept[torch.isin(kept, stream.words).argsort(stable=True)]
+    with torch.no_grad():
+        table = tagger.vectors(kept).numpy().astype("<f4")
+    entries = (lexis.words[word].encode() + b" " + row.tobytes() + b"\n" for word, row in zip(kept.tolist(), table))
     path.write_bytes(b"%d %d\n" % table.shape + b"".join(entries))

@@ -83,7 +83,7 @@ def test_raw_tokenised_and_column_forms_get_the_same_labels(crftag, write):
 
 
 def test_columns_can_be_trained_on(crftag, write, tmp_path):
-    texts = [ARTICLE, write("# 1 is #Paris.\n\n# x"), write("", "empty.txt")]
+    texts = [ARTICLE, write("# 1 is #Paris, #Oslo or #Rome.\n\n# x"), write("", "empty.txt")]
     columns = crftag("ner", "--output", "conll", *texts).ok()
     assert columns.count("-DOCSTART-\tO\n\n") == 3
     crftag("train", "-q", "-m", tmp_path / "m", "--format", "conll", "--features", "ner", write(columns, "c")).ok()
