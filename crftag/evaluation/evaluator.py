@@ -1,6 +1,5 @@
 """Evaluate a stream of labelled input in flat memory."""
 
-import warnings
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
@@ -10,7 +9,7 @@ import numpy as np
 from crftag.annotations.data import Annotated, for_columns, with_annotations
 from crftag.annotations.target import Target
 from crftag.base import limits
-from crftag.base.errors import CrftagWarning, InputError, quote
+from crftag.base.errors import InputError, quote, warn
 from crftag.base.files import StrPath
 from crftag.containers.alphabet import Alphabet
 from crftag.containers.strings import take, unpack
@@ -151,7 +150,7 @@ class Evaluator:
         if (shared == 0 and n_labels > _FEW_LABELS) or (shared < LEAST_SHARED and n_labels > _MANY_LABELS):
             raise error
         if shared == 0:
-            warnings.warn(str(error), CrftagWarning, stacklevel=2)
+            warn(error)
 
     def _not_labels(self, cause: str, name: str) -> InputError:
         if self._n_known:

@@ -23,7 +23,7 @@ from crftag.features.templates import MOST_MACROS, MOST_RULES, Attribute, Macro,
 from crftag.kernels.arrays import Ints, Longs, offsets_of
 from crftag.kernels.crf.scores import Tokens
 from crftag.kernels.text.interning import Strings
-from crftag.kernels.text.matching import Matches, Pattern, Words, match
+from crftag.kernels.text.matching import Matches, Pattern, Spellings, match
 
 CRFPP = "crf++"
 WAPITI = "wapiti"
@@ -113,7 +113,7 @@ def _values(attribute: Attribute, words: Alphabet) -> Strings:
         starts = np.append(values.starts, len(data)).astype(np.int64)
         found = Matches(*np.empty((2, len(words)), np.int64))
         live_at, takers_at = np.empty((2, len(data) + 1), np.int64)
-        characters = Words(data.astype(np.uint32), _KIND_OF_BYTE[data], starts)
+        characters = Spellings(data.astype(np.uint32), _KIND_OF_BYTE[data], starts)
         match(_over_bytes(attribute.pattern), characters, live_at, takers_at, found)
         if attribute.command == "t":
             return take(pack(["false", "true"]), (found.starts >= 0).astype(np.intp))

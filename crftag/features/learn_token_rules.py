@@ -13,7 +13,7 @@ import numpy as np
 from crftag.containers.alphabet import Alphabet
 from crftag.containers.strings import pack
 from crftag.features.folding import APOSTROPHES, INVISIBLE, fold
-from crftag.features.token_rules import HYPHEN_RULES, LONGEST_WORD, USUAL_ABBREVIATIONS, TokenRules
+from crftag.features.token_rules import HYPHEN_RULES, LONGEST_LISTED, USUAL_ABBREVIATIONS, TokenRules
 from crftag.kernels.arrays import Flags, Ints, Longs
 from crftag.kernels.text.interning import Strings
 
@@ -113,7 +113,7 @@ class _Counts:
 
 
 def _listed(counts: _Counts, words: Iterable[str]) -> str:
-    usable = sorted(word for word in set(words) if word.split() == [word] and len(word) <= LONGEST_WORD)
+    usable = sorted(word for word in set(words) if word.split() == [word] and len(word) <= LONGEST_LISTED)
     usable.sort(key=lambda word: counts.anywhere[word] + counts.with_period[word], reverse=True)
     return " ".join(sorted(usable[:_MOST_WORDS]))
 

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 HYPHEN_RULES = ("between names", "never", "always")
 """Where a hyphen splits a word."""
-LONGEST_WORD = 24  # In characters, of a word in a list.
+LONGEST_LISTED = 24  # In characters. The tokenizer, which looks up no longer word, has its own copy.
 
 _ABBREVIATIONS = """
     Mr Mrs Ms Messrs Dr Prof Rev Fr Hon Jr Sr Sra Srta Dra Mme Mlle Esq Pres Gov Sen Sens Rep Reps Amb Supt Insp Det
@@ -47,7 +47,7 @@ class TokenRules(NamedTuple):
                 raise ValueError("its rules for raw text have an unknown setting")
         self = cls(**settings)
         words = " ".join(value for value in self._replace(unfolded="") if isinstance(value, str)).split()
-        if self.hyphens not in HYPHEN_RULES or max(map(len, words)) > LONGEST_WORD:
+        if self.hyphens not in HYPHEN_RULES or max(map(len, words)) > LONGEST_LISTED:
             raise ValueError("impossible rules for raw text")
         return self
 

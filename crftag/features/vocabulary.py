@@ -12,7 +12,7 @@ from crftag.containers.strings import Text, is_continuation
 from crftag.features import wapiti_regex
 from crftag.kernels.arrays import UInts, offsets_of
 from crftag.kernels.text.interning import Strings
-from crftag.kernels.text.matching import Matches, Pattern, Words, match
+from crftag.kernels.text.matching import Matches, Pattern, Spellings, match
 
 _KIND_OF_CATEGORY = {  # Unicode's general categories, whole or by their first letter.
     "Lu": wapiti_regex.UPPER,
@@ -62,7 +62,7 @@ class Vocabulary:
             text = "".join(words)
             starts = offsets_of(np.fromiter(map(len, words), np.int64))
         code_points = np.frombuffer(text.encode("utf-32-le"), np.uint32)
-        self._words = Words(code_points, _KINDS.take(code_points), starts)
+        self._words = Spellings(code_points, _KINDS.take(code_points), starts)
 
     def from_token(self, first: int) -> "Vocabulary":
         """The same words, for only the tokens from `first` on."""

@@ -9,7 +9,7 @@ from crftag.base import limits
 from crftag.base.errors import LimitError
 from crftag.base.files import StrPath
 from crftag.formats.layout import Layout
-from crftag.formats.source import Source, TextDecoder, chunks_of, is_utf8, opened
+from crftag.formats.source import Source, TextDecoder, chunks_of, names_utf8, opened
 from crftag.kernels.arrays import Bytes
 from crftag.kernels.text.interning import PADDING
 from crftag.kernels.text.scan import CR, LF, count_lines, last_break
@@ -144,6 +144,6 @@ def read_blocks(
     last_end = _last_line_end if at_any_line else last_break
     block_lines = _LONG_BLOCK * _BLOCK_LINES if long else _BLOCK_LINES
     with opened(path) as source:
-        read_into = source.read_into if is_utf8(encoding) else _Recoder(source, encoding).read_into
+        read_into = source.read_into if names_utf8(encoding) else _Recoder(source, encoding).read_into
         for block in _cut(read_into, last_end, source.name, block_size, block_lines):
             yield block._replace(urgent=source.is_pipe)

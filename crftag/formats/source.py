@@ -111,7 +111,7 @@ def text_codec(encoding: str) -> codecs.CodecInfo:
         raise OptionError(f"unknown `encoding` {encoding!r}; try utf-8, latin-1, cp1252 or utf-16") from None
 
 
-def is_utf8(encoding: str) -> bool:
+def names_utf8(encoding: str) -> bool:
     return text_codec(encoding).name in ("utf-8", "utf-8-sig")
 
 

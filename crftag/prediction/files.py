@@ -8,7 +8,7 @@ from crftag.crf.model import Model
 from crftag.formats.blocks import Block
 from crftag.formats.layout import LayoutOptions
 from crftag.formats.shared_files import SharedFile, shared_file
-from crftag.formats.source import is_utf8
+from crftag.formats.source import names_utf8
 from crftag.kernels.arrays import Bytes
 from crftag.parallel.workers import Workers
 from crftag.prediction.output import BlockTagger, TagStyle
@@ -46,7 +46,7 @@ def tag_files(
 
     def jobs() -> Iterator[Block | _Extent]:
         for path in paths:
-            file = shared_file(path) if workers.remote and is_utf8(encoding) else None
+            file = shared_file(path) if workers.remote and names_utf8(encoding) else None
             offset = 0
             for block in reader.blocks([path], labels, block_size):
                 yield _Extent(file, offset, block._replace(data=buffer(b""))) if file else block

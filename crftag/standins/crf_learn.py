@@ -19,7 +19,7 @@ from crftag.formats.source import display_name
 from crftag.parallel.workers import Workers
 from crftag.standins.input import Reading, read_lines
 from crftag.standins.training import collect
-from crftag.store.chains import recipe_of, runs_of
+from crftag.store.chains import recipe_of, weight_runs
 from crftag.training.fit import Hooks, fit
 from crftag.training.heldout import best_labels, gold_in
 from crftag.training.options import Options
@@ -62,7 +62,7 @@ def _n_weights(corpus: Corpus, recipe: Recipe, min_count: int) -> int:
     n_labels = len(corpus.label_names)
     common = uses_of(corpus.tokens.ids, len(corpus.features)) >= min_count
     n_biases = 0 if bias_rule(recipe.rules) is None else n_labels**2
-    return int(runs_of(corpus.features.strings, n_labels).sizes[common].sum()) + n_biases
+    return int(weight_runs(corpus.features.strings, n_labels).sizes[common].sum()) + n_biases
 
 
 def crf_learn(

@@ -67,7 +67,7 @@ class Runs(NamedTuple):
     sizes: Longs
 
 
-def runs_of(names: Strings, n_labels: int) -> Runs:
+def weight_runs(names: Strings, n_labels: int) -> Runs:
     kinds = np.where(names.ends > names.starts, names.data[names.starts], 0)
     on_labels = np.isin(kinds, list(b"Uu*"))
     on_pairs = np.isin(kinds, list(b"Bb*"))
@@ -127,7 +127,7 @@ def with_bias_feature(model: Model, name: str) -> Model:
 
 def positions_in_runs(model: Model) -> tuple[Longs, Longs]:
     """With the runs laid end to end: where each starts, and then their end; and where each feature weight is."""
-    runs = runs_of(model.features.strings, len(model.labels))
+    runs = weight_runs(model.features.strings, len(model.labels))
     starts = offsets_of(runs.sizes)
     return starts, (starts[:-1] - runs.first_sets)[model.owners] + model.sets
 

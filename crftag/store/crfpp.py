@@ -35,7 +35,7 @@ def _model(labels: list[bytes], rules: list[bytes], keys: Strings, firsts: Longs
     recipe = chains.checked_recipe(CRFPP, list(map(as_text, rules)))
     names = chains.checked_names(pack_bytes(labels), "labels")
     features = chains.checked_names(keys, "features")
-    first_sets, sizes = chains.runs_of(features.strings, len(names))
+    first_sets, sizes = chains.weight_runs(features.strings, len(names))
     order = np.argsort(firsts)  # The runs must fill the weights.
     require(sizes.sum() == len(weights) and (offsets_of(sizes[order])[:-1] == firsts[order]).all(), "weight counts")
     owners = np.arange(len(features)).repeat(sizes)

@@ -93,7 +93,7 @@ def decode(data: bytes) -> Model:
     if head["type"] == _MEMM:
         raise ModelError("is a MEMM, and crftag reads only Wapiti's CRF and maxent models; train it as a CRF")
 
-    runs = chains.runs_of(names, len(labels))
+    runs = chains.weight_runs(names, len(labels))
     starts = offsets_of(runs.sizes)
     require_below(positions, int(starts[-1]), "weights")
     owners = np.searchsorted(starts, positions, "right") - 1

@@ -1,13 +1,12 @@
 """Turn a corpus into a `Problem`."""
 
-import warnings
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from crftag.base import limits
-from crftag.base.errors import CrftagWarning, InputError, quote
+from crftag.base.errors import InputError, quote, warn
 from crftag.containers.corpus import UNKNOWN, Corpus, flattened, with_only
 from crftag.crf.masks import allowed_by, choices_in, dead_end, only_labels
 from crftag.crf.model import Model
@@ -100,7 +99,7 @@ def _feasible(corpus: Corpus, topology: Topology, labels: _Labels) -> Corpus:
     if not feasible.any():
         raise corpus.error(f"{cause}, and no sequence is left to train on; relax `forbidden` or `allowed`", token)
     dropped = f"{cause}, so this sequence is left out ({np.sum(~feasible):,} of {len(feasible):,} are)"
-    warnings.warn(str(corpus.error(dropped, token)), CrftagWarning, stacklevel=1)
+    warn(corpus.error(dropped, token))
     return corpus.select(feasible)
 
 

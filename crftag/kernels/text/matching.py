@@ -43,7 +43,7 @@ class Pattern(NamedTuple):
     at_end: int  # Whether it ends with `$`.
 
 
-class Words(NamedTuple):
+class Spellings(NamedTuple):
     """Some words, end to end."""
 
     code_points: UInts  # [character]
@@ -74,7 +74,7 @@ def _with_skipped(live: int, optional: int) -> int:
 
 
 @inline
-def _match_start(pattern: Pattern, words: Words, w: int, live_at: Longs, takers_at: Longs) -> int:
+def _match_start(pattern: Pattern, words: Spellings, w: int, live_at: Longs, takers_at: Longs) -> int:
     """Read word w backwards, writing `live_at` and `takers_at`. Returns where its first match starts, or -1."""
     first_item = 1 << pattern.size
     fresh = 0 if pattern.at_end else _END  # Without `$`, a match may end at any character.
@@ -114,7 +114,7 @@ def _match_end(pattern: Pattern, at: int, live_at: Longs, takers_at: Longs) -> i
 
 
 @kernel
-def match(pattern: Pattern, words: Words, live_at: Longs, takers_at: Longs, found: Matches) -> None:
+def match(pattern: Pattern, words: Spellings, live_at: Longs, takers_at: Longs, found: Matches) -> None:
     """Write the first match in each word, in time linear in its length.
 
     `live_at` and `takers_at` are scratch, [character + 1]: the live items, and those that are so by taking it.

@@ -1,12 +1,11 @@
 """Read the records of JSON Lines, CSV and TSV files, a block at a time."""
 
 import re
-import warnings
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from crftag.base import limits
-from crftag.base.errors import CrftagWarning, InputError, quote
+from crftag.base.errors import InputError, quote, warn
 from crftag.base.files import StrPath
 from crftag.formats.source import CHUNK, chunks_of, opened
 from crftag.ner.batches import Batch
@@ -118,7 +117,7 @@ class _Reader:
         for field, count, line in zip(self._fields.wanted, self._n_lacking, self._first_lacking):
             if count:
                 message = f"has no text in the field {quote(field)} ({count:,} such of {self.n_records:,} records)"
-                warnings.warn(str(InputError(message, self._name, line)), CrftagWarning, stacklevel=2)
+                warn(InputError(message, self._name, line))
 
 
 def read_records(

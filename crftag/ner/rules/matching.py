@@ -1,11 +1,10 @@
 """Find where rules match, among the tokens that one model makes of a text."""
 
-import warnings
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from crftag.base.errors import CrftagWarning, InputError, LimitError, quote
+from crftag.base.errors import InputError, LimitError, quote, warn
 from crftag.containers.alphabet import Alphabet
 from crftag.containers.spans import Spans
 from crftag.containers.strings import Text
@@ -77,7 +76,7 @@ class _PhraseRules:
             rule: Rule = self._rules[numbers[0]]
             others = f" (and {len(numbers) - 1:,} more like it)" if len(numbers) > 1 else ""
             message = InputError(f"{quote(rule.phrase)} {problem}{others}", self._name, rule.line)
-            warnings.warn(str(message), CrftagWarning, stacklevel=2)
+            warn(message)
 
     def match(self, passage: Passage, text: Text, found: Longest) -> None:
         starts, ends, sentence_starts, *_ = passage.sentences
