@@ -27,7 +27,7 @@ _NO_RUNTIME = {"nopython": True, "_nrt": False, "no_cpython_wrapper": True, "no_
 _WORD = ir.IntType(64)
 _DATA_FIELD, _SHAPE_FIELD = 0, 2  # Words of NumPy's C struct, after the header of a Python object.
 
-C_LIBRARY = {"exp", "expf", "log", "logf", "log2", "log10", "log1p", "pow", "powf", "sqrt", "sqrtf", "memset_pattern16"}
+C_LIBRARY = {*toolchain.C_MATHS, "memset_pattern16"}
 """The functions that object code may call. On macOS, LLVM fills arrays with the last."""
 
 _FLUSH_DENORMALS = 0x8040

@@ -104,6 +104,10 @@ def link(code: bytes, symbol: str) -> int:
 def _engine() -> Any:
     import llvmlite.binding as llvm
 
+    if sys.platform == "win32":  # LLVM would take them from whichever library was loaded last, even the old msvcrt.
+        library = ctypes.CDLL("ucrtbase")
+        for name in toolchain.C_MATHS:
+            llvm.add_symbol(name, ctypes.cast(library[name], ctypes.c_void_p).value)
     return llvm.create_mcjit_compiler(llvm.parse_assembly(""), toolchain.target_machine(toolchain.cpu()))
 
 

@@ -23,6 +23,9 @@ _X86_LEVELS = {
 LEVELS = ("x86-64-v3", "x86-64-v2", "x86-64-v4") if IS_X86_64 else ("generic",)
 """The CPUs that portable code is compiled for, as LLVM names them. The first is the commonest."""
 
+C_MATHS = ("exp", "expf", "log", "logf", "log2", "log10", "log1p", "pow", "powf", "sqrt", "sqrtf")
+"""The mathematics that object code takes from the C library."""
+
 
 def is_set(variable: str) -> bool:
     return os.environ.get(variable, "") not in ("", "0")
