@@ -20,6 +20,12 @@ from crftag.parallel.workers import usable_cores
 
 _MOST_PROCESSES = 4  # With more, the longest task of compiling kernels is no shorter.
 _BYTES_PER_PROCESS = 600 << 20  # That compiles them.
+# The path is set again, since a sitecustomize may cut it. That of pip's builds drops the folders of editable installs.
+_START = """
+import os, runpy, sys
+sys.path[:] = os.environ["PYTHONPATH"].split(os.pathsep)
+runpy.run_module(sys.argv.pop(1), run_name="__main__")
+"""
 
 
 def n_processes() -> int:
@@ -31,14 +37,14 @@ def n_processes() -> int:
 
 
 def run_on_all_cores(module: str, arguments: Sequence[str], variables: Mapping[str, str]) -> None:
-    """Run `python -m module` in `n_processes`, and wait. The module calls `take_tasks`.
+    """Run a module as a program in `n_processes`, and wait. The module calls `take_tasks`.
 
     Raises:
         OSError: If a process cannot start, or fails.
     """
     if getattr(sys, "frozen", False) or not Path(sys.executable or "").name.lower().startswith("python"):
         raise ChildProcessError("this program embeds Python, so it cannot start another")
-    command = [sys.executable, "-P", "-m", module, *arguments]
+    command = [sys.executable, "-P", "-c", _START, module, *arguments]
     env = {**os.environ, **variables, "PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))}
     env["OPENBLAS_NUM_THREADS"] = "1"
     with ExitStack() as stack:

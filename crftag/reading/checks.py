@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import islice, pairwise
 
 import numpy as np
 
@@ -30,6 +30,7 @@ _COUNTING = 4  # The fewest steps of one that are no accident.
 _PROSE_WORDS = 3  # The fewest words on an average line of prose.
 _PROSE_LOWER_CASE = 0.3  # The least share of its words in lower case. German, with its nouns, has about half.
 _LINE_START = 400  # Characters that are enough to judge a line by.
+_LONGEST_SAMPLE = 1 << 16  # Characters. No line of a head is longer, unless it is the only one.
 _LEAST_KNOWN = 0.1  # Even text in another language shares more of its features with the training data.
 _MOST_PLAIN_COLUMNS = 4  # As in CoNLL-2003. A line of ready-made features has more.
 
@@ -40,10 +41,9 @@ def are_spans(labels: Sequence[str]) -> bool:
 
 
 def first_lines(head: Block) -> list[str]:
-    """The first lines that are not blank."""
-    return [
-        line for line in re.split("[\r\n]+", head.text().lstrip("\ufeff"), maxsplit=SAMPLE)[:SAMPLE] if line.strip()
-    ]
+    """The first lines that are not blank. A huge one is cut short, since Python is slow to take it apart."""
+    lines = islice(re.finditer("[^\r\n]+", head.text().lstrip("\ufeff")), SAMPLE)
+    return [line[0][:_LONGEST_SAMPLE] for line in lines if not line[0].isspace()]
 
 
 def check_format(head: Block, lines: list[str], options: LayoutOptions) -> None:

@@ -30,6 +30,14 @@ def test_each_task_is_done_once(child, tmp_path):
     assert len(list(tmp_path.glob("*.done"))) == 8
 
 
+def test_children_have_the_parents_path_even_if_their_site_cuts_it(child, tmp_path):
+    """As in pip's build of a folder that also has an editable install."""
+    child("(out / f'{n}.done').touch()")
+    (tmp_path / "sitecustomize.py").write_text(f"import sys; sys.path.remove({str(tmp_path)!r})", "utf-8")
+    run_on_all_cores("child", [str(tmp_path)], {})
+    assert len(list(tmp_path.glob("*.done"))) == 8
+
+
 def test_a_failure_gives_its_last_line(child, tmp_path):
     child("1 / n")
     with pytest.raises(ChildProcessError, match="ZeroDivisionError"):
