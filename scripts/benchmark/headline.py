@@ -2,6 +2,7 @@
 
 import json
 import os
+import statistics
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -80,8 +81,11 @@ def _workload(setting: Setting, name: str, ratios: dict[str, float]) -> dict[str
 
 
 def against_imports(setting: Setting, *arguments: object) -> str:
-    floor = run(sys.executable, "-c", "import numpy, click", repeat=15).seconds
-    ours = setting.crftag(*arguments, repeat=15).seconds
+    """The two take turns, so that a slow spell of the machine falls on both."""
+    pairs = [
+        (run(sys.executable, "-c", "import numpy, click"), setting.crftag(*arguments, repeat=1)) for _ in range(15)
+    ]
+    floor, ours = (statistics.median(timed.seconds for timed in runs) for runs in zip(*pairs))
     return f"{ours:.3f} s, {ours / floor:.2f}x the imports"
 
 
