@@ -95,6 +95,17 @@ def _current(versions: dict[str, list[Mark]], record: dict[str, Any], origin: Or
     return versions[first]
 
 
+def _prodigy_decides(record: dict[str, Any]) -> bool:
+    """Whether a record's `answer` and `spans` are to be believed over its other keys."""
+    if record.get("answer") != "accept":
+        return record.get("answer") in ("reject", "ignore")
+    if "Comments" in record and "label" in record:  # It has been in doccano too.
+        return False
+    if "spans" in record or "_input_hash" in record:  # Prodigy writes that hash, and may leave out an empty list.
+        return True
+    return not any(_holds_spans(record.get(key)) for key in _SPAN_KEYS)
+
+
 def _example(record: Any, origin: Origin, events: Events) -> Example | None:
     """None for a record that is left out, which `events` then counts."""
     if isinstance(record, list) and len(record) == 2 and isinstance(record[1], dict):  # spaCy's training pairs.
@@ -111,11 +122,7 @@ def _example(record: Any, origin: Origin, events: Events) -> Example | None:
     if not isinstance(text, str):
         keys = quote(", ".join(record))
         raise origin.error(f'has no string under "text" and no "tokens" (its keys are {keys}); add one')
-    been_in_both = "Comments" in record and "label" in record
-    has_only_other_spans = "spans" not in record and any(_holds_spans(record.get(key)) for key in _SPAN_KEYS)
-    is_plain = record.get("answer") == "accept" and (been_in_both or has_only_other_spans)
-    is_prodigy = record.get("answer") in ("accept", "reject", "ignore") and not is_plain
-    marks = (_prodigy_marks if is_prodigy else _plain_marks)(record, origin, events)
+    marks = (_prodigy_marks if _prodigy_decides(record) else _plain_marks)(record, origin, events)
     return None if marks is None else MarkedText(text, marks, origin)
 
 

@@ -228,7 +228,9 @@ def test_the_tool_that_corrected_a_text_decides_between_its_keys(export):
         "Anna/B-PRODIGY",
     ]
     assert read(export(record | {"id": 1, "label": []}))[0] == ["Anna"]
-    assert read(export({"text": "Anna", "label": [[0, 4, "PER"]], "answer": "accept"}))[0] == ["Anna/B-PER"]
+    accepted = {"text": "Anna", "label": [[0, 4, "PER"]], "answer": "accept"}
+    assert read(export(accepted))[0] == ["Anna/B-PER"]
+    assert read(export(accepted | {"_input_hash": 1}))[0] == ["Anna"]
     for marks_of_tools in ({}, {"id": 1, "Comments": [], "answer": "accept"}):
         with pytest.raises(InputError, match='different spans under "label" and "spans"'):
             read(export(record | marks_of_tools))
